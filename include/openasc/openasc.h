@@ -1,0 +1,113 @@
+// OpenAsc's C API: compile a kernel from MLIR text and run it on this machine.
+// docs/c-api.md walks through it. Bad input never aborts or prints: a status says whether a call worked, and
+// the diagnostics passed to it say why not.
+#ifndef OPENASC_OPENASC_H
+#define OPENASC_OPENASC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define ASC_API __attribute__((visibility("default")))
+#define ASC_MUST_USE __attribute__((warn_unused_result))
+
+typedef enum {
+  ASC_OK = 0,
+  ASC_BAD_INPUT = 1,    // The kernel does not compile, or the arguments do not suit it.
+  ASC_KERNEL_ERROR = 2, // The run found something that would go wrong on the chip.
+  ASC_NO_MEMORY = 3,
+  ASC_INTERRUPTED = 4, // `should_stop` ended the run.
+} AscStatus;
+
+typedef enum {
+  ASC_BACKEND_MODEL = 0, // The simulator, with its checks.
+  ASC_BACKEND_CPU = 1,   // Native code for this machine.
+} AscBackend;
+
+ASC_API const char *asc_version(void);
+
+// ---- Diagnostics. A list that calls append to; use one list per thread. Strings live until it is destroyed.
+
+typedef struct AscDiagnostics AscDiagnostics;
+typedef enum { ASC_WARNING = 0, ASC_ERROR = 1 } AscSeverity;
+
+ASC_API AscDiagnostics *asc_diagnostics_create(void);
+ASC_API void asc_diagnostics_destroy(AscDiagnostics *diagnostics);
+ASC_API size_t asc_diagnostics_count(const AscDiagnostics *diagnostics);
+ASC_API AscSeverity asc_diagnostics_severity(const AscDiagnostics *diagnostics, size_t index);
+// A short stable word such as "race" or "ub-overflow". NULL past the end of the list.
+ASC_API const char *asc_diagnostics_kind(const AscDiagnostics *diagnostics, size_t index);
+// The whole message, with source lines, ready to show. NULL past the end of the list.
+ASC_API const char *asc_diagnostics_text(const AscDiagnostics *diagnostics, size_t index);
+
+// ---- Runtime. Owns the worker threads and the loaded code. Any thread may use it, also after `fork`.
+// It must outlive its kernels.
+
+typedef struct AscRuntime AscRuntime;
+
+ASC_API AscRuntime *asc_runtime_create(void);
+ASC_API void asc_runtime_destroy(AscRuntime *runtime);
+// Threads per launch, the caller included. 0, the default, means one for each CPU that the process may use.
+ASC_API void asc_runtime_set_threads(AscRuntime *runtime, unsigned threads);
+ASC_API unsigned asc_runtime_threads(const AscRuntime *runtime);
+
+// ---- Kernels. Several threads may launch one kernel at once.
+
+typedef struct AscKernel AscKernel;
+
+// Set `size` to the size of the struct and leave unused members zero. Later releases only add members.
+typedef struct {
+  size_t size;
+  AscBackend backend;
+  const char *platform;  // NULL means "Ascend910B1".
+  const char *cache_dir; // NULL means no disk cache.
+  bool always_compile;   // Do not read or write the disk cache.
+} AscCompileOptions;
+
+// A pointer parameter takes its whole buffer, and the kernel touches no byte outside it.
+// A scalar parameter takes the address and size of its value.
+typedef struct {
+  void *data;
+  size_t bytes;
+} AscArgument;
+
+typedef struct {
+  size_t size; // As in AscCompileOptions.
+  uint32_t blocks;
+  const AscArgument *arguments;
+  size_t argument_count;
+  bool (*should_stop)(void *context); // Optional. Polled on the calling thread during a long run.
+  void *context;
+} AscLaunch;
+
+typedef enum {
+  ASC_TEXT_MLIR = 0,         // The tile IR.
+  ASC_TEXT_LOWERED_MLIR = 1, // The ascendc IR, which the simulator runs.
+  ASC_TEXT_ASCENDC = 2,      // The Ascend C translation unit.
+} AscKernelText;
+
+// `mlir` holds one `func.func`, in tile IR or (for the simulator) in ascendc IR. Borrows every input.
+// On failure `*out_kernel` is NULL.
+ASC_API ASC_MUST_USE AscStatus asc_kernel_compile(AscRuntime *runtime, const char *mlir,
+                                                  const AscCompileOptions *options, AscDiagnostics *diagnostics,
+                                                  AscKernel **out_kernel);
+ASC_API void asc_kernel_destroy(AscKernel *kernel);
+
+// Returns when every block has finished. Warnings leave the status ASC_OK. Buffers may overlap: the first
+// launch with a new pattern of overlaps compiles a version of the kernel that is safe for it.
+ASC_API ASC_MUST_USE AscStatus asc_kernel_launch(AscKernel *kernel, const AscLaunch *launch,
+                                                 AscDiagnostics *diagnostics);
+
+// Lives as long as the kernel. NULL for an unknown `which`.
+ASC_API const char *asc_kernel_text(const AscKernel *kernel, AscKernelText which);
+// Bytes that the kernel uses in an on-chip memory such as "UB".
+ASC_API size_t asc_kernel_memory(const AscKernel *kernel, const char *memory);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,48 @@
+// Decides which tiles are written to memory, and in which loop. Every other tile is computed, a vector at a
+// time, inside the loops that need it: those of stores, reductions and tiles that are kept.
+#pragma once
+
+#include "ir/inspect.h"
+#include "support/packing.h"
+
+typedef enum {
+  ASC_HOME_NONE,     // Computed where it is used.
+  ASC_HOME_SCRATCH,  // A dense buffer in the block's memory.
+  ASC_HOME_ARGUMENT, // A load: read where it lies if it is whole, and otherwise staged in scratch.
+  ASC_HOME_CARRIED,  // Passed on by a loop or branch: two buffers, written in turn.
+} AscHome;
+
+typedef struct {
+  AscHome home;
+  bool must_stage; // A load whose memory may change before its last use, or that must be dense.
+  AscLifetime life;
+  // For the planner.
+  MlirOperation only_root; // The one loop that needs it, or null if several do.
+  int cost_to_root, loop_depth;
+  bool needs_memory;
+} AscTilePlan;
+
+typedef ASC_LIST(MlirValue) AscTileList;
+
+// Tiles of one shape that are written to scratch at an operation: inside its loop if `is_fused`, or before it.
+typedef struct {
+  AscTileList tiles;
+  bool is_fused;
+} AscKeptTiles;
+
+typedef struct {
+  AscMap tiles;   // From a value to its AscTilePlan. A store's plan, under the operation, is its staging buffer.
+  AscMap kept_at; // From an operation to its AscKeptTiles.
+  int64_t scratch_bytes;
+} AscFusion;
+
+AscFusion asc_plan_fusion(MlirBlock body, const AscAliases *aliases, AscArena *arena);
+static inline AscTilePlan *asc_tile_plan(const AscFusion *fusion, MlirValue tile) {
+  return asc_map_get(&fusion->tiles, tile.ptr);
+}
+// Whether a reshape changes more than axes of extent 1.
+bool asc_moves_elements(MlirOperation reshape);
+int64_t asc_scratch_bytes(MlirValue tile);
+// The tile of a loop or branch that receives operand `index` of its terminator, or of the loop itself.
+MlirValue asc_receiver(MlirOperation op, int index);
+int asc_first_passed(MlirOperation op);

@@ -1,0 +1,32 @@
+// What generated code calls when it leaves its fast path. It gets these through a table, so that an object
+// file holds no address of this process.
+#pragma once
+
+#include "cpu/cpu.h"
+
+// A tile's place in an argument, in elements, with an entry for each axis. Generated code fills it as i64s.
+typedef struct {
+  int64_t argument, element_bytes, rank, start;
+  int64_t pad; // The element's bytes.
+  struct {
+    int64_t extent, valid, stride;
+  } axes[ASC_MAX_RANK];
+} AscCpuWindow;
+
+// All have one shape. `data` and `tile` mean what each says.
+typedef int32_t AscCpuHelper(AscBlock *block, const AscSite *site, void *data, void *tile);
+
+typedef enum {
+  ASC_HELPER_STAGE_IN,  // From the window `data` to the dense `tile`.
+  ASC_HELPER_STAGE_OUT, // And back.
+  ASC_HELPER_SHOULD_STOP,
+  ASC_HELPER_DIVISION_BY_ZERO,
+  ASC_HELPER_BARRIER,
+  ASC_HELPER_REDUCE_ANGLES, // Brings the large doubles from `data` up to `tile` into [-pi, pi].
+  ASC_HELPER_COUNT
+} AscCpuHelperId;
+
+#define ASC_LARGE_ANGLE 0x1p26
+
+typedef int32_t AscCpuEntry(AscBlock *block, AscCpuHelper *const *helpers, const AscArgument *arguments, void *memory,
+                            int32_t index, int32_t blocks, int32_t is_resumed);

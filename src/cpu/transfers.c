@@ -1,0 +1,132 @@
+// Loads and stores. A tile that is whole, and inside its argument, is used where it lies. Any other goes through
+// scratch and a helper, which clips and pads. The loops see only an address and strides, so they serve both.
+#include "cpu/codegen.h"
+
+// With strides below this, no sum over a tile's axes can overflow.
+#define LARGEST_STRIDE (INT64_C(1) << 34)
+
+typedef struct {
+  MlirOperation op;
+  AscType tile;
+  Llvm argument, start, valid[ASC_MAX_RANK], strides[ASC_MAX_RANK];
+  Llvm is_direct, address;
+} Transfer;
+
+static Llvm both(AscCodegen *g, Llvm a, Llvm b) { return LLVMBuildAnd(g->ir, a, b, ""); }
+static Llvm is_below(AscCodegen *g, Llvm a, Llvm b) { return LLVMBuildICmp(g->ir, LLVMIntULT, a, b, ""); }
+
+static Llvm argument_member(AscCodegen *g, Llvm argument, LLVMTypeRef type, size_t offset) {
+  Llvm at = LLVMBuildAdd(g->ir, LLVMBuildMul(g->ir, argument, asc_llvm_index(g, sizeof(AscArgument)), ""),
+                         asc_llvm_index(g, (int64_t)offset), "");
+  return LLVMBuildLoad2(g->ir, type, asc_llvm_offset(g, g->arguments, at), "");
+}
+
+// Completes `is_direct` and `address`, for a tile whose last element lies `reach` past its first.
+static void locate(AscCodegen *g, Transfer *t, Llvm reach) {
+  Llvm size = asc_llvm_index(g, asc_dtype_bytes(t->tile.dtype));
+  Llvm elements = LLVMBuildUDiv(
+      g->ir, argument_member(g, t->argument, asc_llvm_int(g, 64), offsetof(AscArgument, bytes)), size, "");
+  t->is_direct =
+      both(g, t->is_direct,
+           both(g, is_below(g, t->start, elements), is_below(g, LLVMBuildAdd(g->ir, t->start, reach, ""), elements)));
+  t->address = asc_llvm_offset(g, argument_member(g, t->argument, asc_llvm_pointer(g), offsetof(AscArgument, data)),
+                               LLVMBuildMul(g->ir, t->start, size, ""));
+}
+
+static Transfer plan_transfer(AscCodegen *g, MlirOperation op, MlirValue tile, bool may_be_direct) {
+  AscWindow window = asc_window_of(op);
+  Transfer t = {op, asc_type_of(tile), asc_scalar(g, window.pointer), asc_scalar(g, window.base),
+                .is_direct = asc_llvm_bits(asc_llvm_int(g, 1), may_be_direct)};
+  Llvm stride = asc_llvm_index(g, 1), reach = asc_llvm_index(g, 0);
+  for (int axis = window.rank; axis-- > 0;) {
+    Llvm extent = asc_scalar(g, window.extents[axis]), offset = asc_scalar(g, window.offsets[axis]),
+         last = asc_llvm_index(g, t.tile.shape.dims[axis] - 1);
+    t.valid[axis] = asc_llvm_call(g, "llvm.smin", LLVMBuildSub(g->ir, extent, offset, ""),
+                                  asc_scalar(g, window.limits[axis]), NULL);
+    t.strides[axis] = stride;
+    t.is_direct = both(g, t.is_direct, LLVMBuildICmp(g->ir, LLVMIntSGT, t.valid[axis], last, ""));
+    if (t.tile.shape.dims[axis] > 1) {
+      bool holds_lanes = axis == asc_shape_lane_axis(t.tile.shape);
+      t.is_direct = both(g, t.is_direct,
+                         holds_lanes ? LLVMBuildICmp(g->ir, LLVMIntEQ, stride, asc_llvm_index(g, 1), "")
+                                     : is_below(g, stride, asc_llvm_index(g, LARGEST_STRIDE)));
+    }
+    t.start = LLVMBuildAdd(g->ir, t.start, LLVMBuildMul(g->ir, offset, stride, ""), "");
+    reach = LLVMBuildAdd(g->ir, reach, LLVMBuildMul(g->ir, last, stride, ""), "");
+    stride = LLVMBuildMul(g->ir, stride, extent, "");
+  }
+  locate(g, &t, reach);
+  return t;
+}
+
+static AscPlace place_of(AscCodegen *g, const Transfer *t, Llvm scratch) {
+  AscPlace place =
+      asc_dense_place(g, asc_hold(g, LLVMBuildSelect(g->ir, t->is_direct, t->address, scratch, "")), t->tile.shape);
+  for (int axis = 0, squeezed = 0; axis < asc_shape_lane_axis(t->tile.shape); axis++) {
+    if (t->tile.shape.dims[axis] == 1) continue;
+    place.strides[squeezed] =
+        asc_hold(g, LLVMBuildSelect(g->ir, t->is_direct, t->strides[axis], asc_get(g, place.strides[squeezed]), ""));
+    squeezed++;
+  }
+  return place;
+}
+
+static void set_member(AscCodegen *g, Llvm window, size_t offset, Llvm value) {
+  LLVMBuildStore(g->ir, value, asc_llvm_offset(g, window, asc_llvm_index(g, (int64_t)offset)));
+}
+
+static void stage_unless_direct(AscCodegen *g, const Transfer *t, AscCpuHelperId helper, Llvm scratch, Llvm pad) {
+  LLVMBasicBlockRef after = asc_begin_rare(g, LLVMBuildNot(g->ir, t->is_direct, ""));
+  if (!g->window)
+    g->window = asc_llvm_stack(g, LLVMArrayType2(asc_llvm_int(g, 64), sizeof(AscCpuWindow) / sizeof(int64_t)));
+  set_member(g, g->window, offsetof(AscCpuWindow, argument), t->argument);
+  set_member(g, g->window, offsetof(AscCpuWindow, element_bytes), asc_llvm_index(g, asc_dtype_bytes(t->tile.dtype)));
+  set_member(g, g->window, offsetof(AscCpuWindow, rank), asc_llvm_index(g, t->tile.shape.rank));
+  set_member(g, g->window, offsetof(AscCpuWindow, start), t->start);
+  pad = LLVMBuildBitCast(
+      g->ir, pad, asc_llvm_int(g, LLVMTypeOf(pad) == asc_llvm_int(g, 64) ? 64 : asc_dtype_bits(t->tile.dtype)), "");
+  set_member(g, g->window, offsetof(AscCpuWindow, pad), LLVMBuildZExt(g->ir, pad, asc_llvm_int(g, 64), ""));
+  for (int axis = 0; axis < t->tile.shape.rank; axis++) {
+    Llvm members[] = {asc_llvm_index(g, t->tile.shape.dims[axis]), t->valid[axis], t->strides[axis]};
+    for (size_t i = 0; i < ASC_COUNT_OF(members); i++)
+      set_member(g, g->window,
+                 offsetof(AscCpuWindow, axes) + (ASC_COUNT_OF(members) * (size_t)axis + i) * sizeof(int64_t),
+                 members[i]);
+  }
+  asc_call_helper(g, helper, t->op, g->window, scratch);
+  asc_continue_in(g, after);
+}
+
+void asc_write_load(AscCodegen *g, MlirOperation op) {
+  const AscTilePlan *plan = asc_tile_plan(&g->fusion, asc_result(op, 0));
+  Transfer t = plan_transfer(g, op, asc_result(op, 0), !plan->must_stage);
+  Llvm scratch = asc_scratch_address(g, plan);
+  stage_unless_direct(g, &t, ASC_HELPER_STAGE_IN, scratch, asc_scalar(g, asc_operand(op, 1)));
+  *asc_place_of(g, plan) = place_of(g, &t, scratch);
+}
+
+void asc_write_store(AscCodegen *g, MlirOperation op, AscTileList kept) {
+  Transfer t = plan_transfer(g, op, asc_operand(op, 1), true);
+  Llvm scratch = asc_scratch_address(g, asc_map_get(&g->fusion.tiles, op.ptr));
+  AscPlace place = place_of(g, &t, scratch);
+  asc_write_tiles(g, asc_operand(op, 1), &place, kept);
+  stage_unless_direct(g, &t, ASC_HELPER_STAGE_OUT, scratch, asc_llvm_index(g, 0));
+}
+
+Llvm asc_write_load_scalar(AscCodegen *g, MlirOperation op) {
+  MlirValue pointer = asc_operand(op, 0);
+  Llvm zero = asc_llvm_index(g, 0), one = asc_llvm_index(g, 1), scratch = asc_llvm_stack(g, asc_llvm_int(g, 64));
+  Transfer t = {op,
+                asc_tile_type(asc_dtype_of(pointer), (AscShape){1, {1}}),
+                asc_scalar(g, pointer),
+                asc_scalar(g, asc_operand(op, 1)),
+                .valid = {one},
+                .strides = {one},
+                .is_direct = asc_llvm_bits(asc_llvm_int(g, 1), 1)};
+  locate(g, &t, zero);
+  stage_unless_direct(g, &t, ASC_HELPER_STAGE_IN, scratch, zero);
+  Llvm value = LLVMBuildLoad2(g->ir, asc_llvm_type(g, t.tile.dtype),
+                              LLVMBuildSelect(g->ir, t.is_direct, t.address, scratch, ""), "");
+  LLVMSetAlignment(value, 1);
+  return value;
+}

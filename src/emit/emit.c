@@ -1,0 +1,379 @@
+// Constants, views and short unnamed scalar expressions are written where they are used. Every other value is a
+// variable with its Python name, and a comment gives the Python line whenever that changes.
+#include "emit/emit.h"
+
+#include "emit/names.h"
+#include "ir/location.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_INLINE = 64 };
+
+typedef struct {
+  const char *text;
+  bool needs_brackets; // As an operand of an operator.
+} Expression;
+
+typedef struct {
+  AscText out;
+  AscArena arena;
+  AscMap expressions;
+  AscNames names;
+  int depth;
+  AscSite commented;
+} Emitter;
+
+static void ASC_PRINTF(2) line(Emitter *e, const char *format, ...) {
+  asc_text_format(&e->out, "%*s", 4 * e->depth, "");
+  va_list arguments;
+  va_start(arguments, format);
+  asc_text_vformat(&e->out, format, arguments);
+  va_end(arguments);
+  asc_text_format(&e->out, "\n");
+}
+
+static void define(Emitter *e, MlirValue value, Expression expression) {
+  Expression *kept = ASC_ARENA_ARRAY(&e->arena, Expression, 1);
+  *kept = expression;
+  asc_map_put(&e->arena, &e->expressions, value.ptr, kept);
+}
+
+static const char *text_of(const Emitter *e, MlirValue value) {
+  return ((const Expression *)asc_map_get(&e->expressions, value.ptr))->text;
+}
+static const char *operand_text(const Emitter *e, MlirOperation op, int index) {
+  return text_of(e, asc_operand(op, index));
+}
+
+static const char *bracketed(Emitter *e, MlirValue value) {
+  const Expression *expression = asc_map_get(&e->expressions, value.ptr);
+  return expression->needs_brackets ? asc_format(&e->arena, "(%s)", expression->text) : expression->text;
+}
+
+static const char *name_value(Emitter *e, MlirValue value, MlirValue namesake, const char *otherwise) {
+  MlirStringRef wanted = asc_location_name(mlirValueGetLocation(namesake));
+  const char *name =
+      asc_unique_identifier(&e->names, wanted.length ? asc_copy_ref(wanted, &e->arena) : otherwise, &e->arena);
+  define(e, value, (Expression){name, false});
+  return name;
+}
+
+static const char *c_type(Emitter *e, MlirValue value) {
+  AscType type = asc_type_of(value);
+  const char *element = asc_dtypes[type.dtype].ascendc;
+  if (type.kind == ASC_TYPE_SCALAR) return element;
+  if (type.kind == ASC_TYPE_POINTER) return asc_format(&e->arena, "__gm__ %s*", element);
+  return asc_format(&e->arena, "AscendC::%sTensor<%s>", type.kind == ASC_TYPE_LOCAL ? "Local" : "Global", element);
+}
+
+static void comment_source(Emitter *e, MlirOperation op) {
+  const AscSite *site = asc_site_of(mlirOperationGetLocation(op), &e->arena);
+  if (!site->source || (site->line == e->commented.line && strcmp(site->file, e->commented.file) == 0)) return;
+  e->commented = *site;
+  for (const char *rest = site->source; *rest; rest += *rest == '\n') {
+    rest += strspn(rest, " \t");
+    size_t length = strcspn(rest, "\n");
+    asc_text_format(&e->out, "%*s// ", 4 * e->depth, "");
+    if (!rest[length]) asc_text_format(&e->out, "%d: ", site->line);
+    asc_append_comment_text(&e->out, rest, length);
+    asc_text_format(&e->out, "\n");
+    rest += length;
+  }
+}
+
+// The shortest digits that give the same number. The host's locale must not choose the decimal mark.
+static const char *float_text(Emitter *e, double value, bool is_double) {
+  if (isnan(value)) return "__builtin_nanf(\"\")";
+  if (isinf(value)) return value < 0 ? "-__builtin_inff()" : "__builtin_inff()";
+  char *text = NULL;
+  for (int digits = 6; !text || (is_double ? strtod(text, NULL) : strtof(text, NULL)) != value; digits++)
+    text = asc_format(&e->arena, "%.*g", digits, value);
+  for (char *at = text; *at; at++)
+    if (*at == ',') *at = '.';
+  return asc_format(&e->arena, "%s%s%s", text, strpbrk(text, ".e") ? "" : ".0", is_double ? "" : "f");
+}
+
+static Expression constant(Emitter *e, MlirOperation op) {
+  AscDType dtype = asc_dtype_of(asc_result(op, 0));
+  int64_t whole;
+  const char *text;
+  if (asc_constant_int(asc_result(op, 0), &whole)) {
+    if (dtype == ASC_I1) return (Expression){whole ? "true" : "false", false};
+    if (whole == asc_dtype_lowest(dtype) && asc_dtype_bits(dtype) >= 32)
+      return (Expression){dtype == ASC_I64 ? "INT64_MIN" : "INT32_MIN", false};
+    text = asc_format(&e->arena, "%" PRId64, whole);
+  } else {
+    text = float_text(e, asc_constant_float(op), dtype == ASC_F64);
+  }
+  if (dtype == ASC_BF16) text = asc_format(&e->arena, "AscendC::ToBfloat16(%s)", text);
+  else if (asc_dtype_bits(dtype) < 32) text = asc_format(&e->arena, "%s(%s)", asc_dtypes[dtype].ascendc, text);
+  return (Expression){text, *text == '-'};
+}
+
+static const char *as_unsigned(Emitter *e, MlirValue value) {
+  int bits = asc_dtype_bits(asc_dtype_of(value));
+  return bits == 1 ? bracketed(e, value) : asc_format(&e->arena, "uint%d_t(%s)", bits, text_of(e, value));
+}
+
+// A scalar beside tensors must have exactly their element type, or template deduction fails.
+static const char *argument(Emitter *e, MlirOperation op, int index, AscDType dtype) {
+  const char *letters = asc_ops[asc_op_kind(op)].operands;
+  MlirValue value = asc_operand(op, index);
+  bool is_element = index < (int)strlen(letters) && letters[index] == 's';
+  if (!is_element || (!asc_is_unsigned(dtype) && dtype != ASC_I64)) return text_of(e, value);
+  return asc_format(&e->arena, "%s(%s)", asc_dtypes[dtype].ascendc, text_of(e, value));
+}
+
+// Fills in a row's text; the tables say what the marks mean.
+static const char *expand(Emitter *e, MlirOperation op, const char *pattern, AscDType dtype) {
+  bool has_operators = !asc_is_instruction(asc_op_kind(op)) && !strchr(pattern, '(');
+  AscText text = {0};
+  for (const char *at = pattern; *at; at++) {
+    if (*at != '$') {
+      asc_text_append(&text, at, 1);
+    } else if (*++at == 'T') {
+      asc_text_format(&text, "%s", asc_dtypes[dtype].ascendc);
+    } else if (*at == 'u') {
+      asc_text_format(&text, "%s", as_unsigned(e, asc_operand(op, *++at - '0')));
+    } else if (*at == '{') {
+      const char *name = asc_arena_string(&e->arena, at + 1, strcspn(at + 1, "}"));
+      asc_text_format(&text, "%s", asc_attribute_choices(asc_ref(name))[asc_choice_attribute(op, name)]);
+      at += strlen(name) + 1;
+    } else {
+      bool follows_operator = at - pattern > 3 && strchr("<>", at[-3]) && at[-2] == ' ';
+      asc_text_format(&text, "%s",
+                      has_operators || follows_operator ? bracketed(e, asc_operand(op, *at - '0'))
+                                                        : argument(e, op, *at - '0', dtype));
+    }
+  }
+  return asc_text_finish(&text, &e->arena);
+}
+
+static Expression comparison(Emitter *e, MlirOperation op) {
+  AscRelations holds = asc_relations_of(op);
+  const char *(*show)(Emitter *, MlirValue) = holds.is_unsigned ? as_unsigned : bracketed;
+  const char *left = show(e, asc_operand(op, 0)), *right = show(e, asc_operand(op, 1));
+  // In C only != holds for NaN, so the other relations that do are written as the opposite, negated.
+  static const char *const operators[] = {NULL, "<", "==", "<=", ">", "!=", ">=", NULL};
+  int relations = holds.less + 2 * holds.equal + 4 * holds.greater;
+  bool is_not_equal = relations == 5 && (holds.unordered || asc_op_kind(op) == ASC_OP_CMPI);
+  bool is_negated = holds.unordered && !is_not_equal;
+  if (is_negated) relations ^= 7;
+  const char *text = relations
+                         ? asc_format(&e->arena, "%s %s %s", left, relations == 7 ? "<=" : operators[relations], right)
+                         : "false";
+  if (relations == 5 && !is_not_equal) text = asc_format(&e->arena, "%s < %s", left, right);
+  if (relations == 7 || (relations == 5 && !is_not_equal))
+    text = asc_format(&e->arena, "%s || %s > %s", text, left, right);
+  return (Expression){is_negated ? asc_format(&e->arena, "!(%s)", text) : text, !is_negated};
+}
+
+static const char *pattern_for(MlirOperation op, AscDType from, AscDType to) {
+  AscOp kind = asc_op_kind(op);
+  if (kind == ASC_OP_EXTF && from == ASC_BF16) return "AscendC::ToFloat($0)";
+  if (kind == ASC_OP_TRUNCF && to == ASC_BF16) return "AscendC::ToBfloat16($0)";
+  if (kind == ASC_OP_EXTSI && from == ASC_I1) return "$T(-int($0))";
+  if (kind == ASC_OP_TRUNCI && to == ASC_I1) return "bool($u0 & 1)";
+  if (kind == ASC_OP_SHRSI && to == ASC_I64) return "$T($T($0) >> $1)";
+  if (to == ASC_I1 && kind == ASC_OP_ANDI) return "$0 && $1";
+  if (to == ASC_I1 && kind == ASC_OP_ORI) return "$0 || $1";
+  if (to == ASC_I1 && kind == ASC_OP_XORI) return asc_is_constant(asc_operand(op, 1), 1) ? "!$0" : "$0 != $1";
+  return asc_ops[kind].text;
+}
+
+static Expression scalar_expression(Emitter *e, MlirOperation op) {
+  AscOp kind = asc_op_kind(op);
+  if (kind == ASC_OP_CMPI || kind == ASC_OP_CMPF) return comparison(e, op);
+  AscType to = asc_type_of(asc_result(op, 0));
+  const char *pattern = pattern_for(op, asc_dtype_of(asc_operand(op, 0)), to.dtype);
+  Expression expression = {expand(e, op, pattern, to.dtype), !strchr(pattern, '(')};
+  // C computes narrow integers as int, and a choice between two literals is an int too.
+  bool changes_type = to.dtype == ASC_I8 || to.dtype == ASC_I16 || (to.dtype == ASC_I64 && kind == ASC_OP_SELECT);
+  if (!expression.needs_brackets || !changes_type || to.kind != ASC_TYPE_SCALAR) return expression;
+  return (Expression){asc_format(&e->arena, "%s(%s)", asc_dtypes[to.dtype].ascendc, expression.text), false};
+}
+
+static Expression view(Emitter *e, MlirOperation op) {
+  const char *text = bracketed(e, asc_operand(op, 0));
+  AscDType dtype = asc_dtype_of(asc_result(op, 0));
+  if (dtype != asc_dtype_of(asc_operand(op, 0)))
+    text = asc_format(&e->arena, "%s.ReinterpretCast<%s>()", text, asc_dtypes[dtype].ascendc);
+  if (!asc_is_constant(asc_operand(op, 1), 0)) text = asc_format(&e->arena, "%s[%s]", text, operand_text(e, op, 1));
+  return (Expression){text, false};
+}
+
+static void emit_vector_call(Emitter *e, MlirOperation op, AscDType dtype) {
+  const AscOpInfo *info = &asc_ops[asc_op_kind(op)];
+  int fixed = (int)strcspn(info->operands, "*"), count = asc_operand_count(op);
+  AscText text = {0};
+  for (int i = 0; i < count; i++) {
+    bool is_lanes = i == fixed && count > fixed + 1;
+    asc_text_format(&text, "%s", i ? ", " : "");
+    if (i == fixed + 2)
+      asc_text_format(&text, "AscendC::%sRepeatParams(", info->family == ASC_FAMILY_BINARY ? "Binary" : "Unary");
+    asc_text_format(&text, "%s%s%s", is_lanes ? "uint64_t(" : "", argument(e, op, i, dtype), is_lanes ? ")" : "");
+  }
+  line(e, "AscendC::%s(%s%s);", info->text, asc_text_finish(&text, &e->arena), count > fixed + 1 ? ")" : "");
+}
+
+static bool is_used_once_nearby(MlirValue value) {
+  MlirOpOperand use = mlirValueGetFirstUse(value);
+  return !mlirOpOperandIsNull(use) && mlirOpOperandIsNull(mlirOpOperandGetNextUse(use)) &&
+         mlirBlockEqual(mlirOperationGetBlock(mlirOpOperandGetOwner(use)), asc_defining_block(value));
+}
+
+static void emit_value(Emitter *e, MlirOperation op, Expression expression, bool may_move) {
+  MlirValue value = asc_result(op, 0);
+  bool is_named = asc_location_name(mlirValueGetLocation(value)).length;
+  if (may_move && !is_named && is_used_once_nearby(value) && strlen(expression.text) <= LONGEST_INLINE) {
+    define(e, value, expression);
+    return;
+  }
+  comment_source(e, op);
+  line(e, "%s %s = %s;", c_type(e, value), name_value(e, value, value, "v"), expression.text);
+}
+
+static void emit_instruction(Emitter *e, MlirOperation op, AscOp kind) {
+  const AscOpInfo *info = &asc_ops[kind];
+  MlirValue result = asc_result_count(op) ? asc_result(op, 0) : (MlirValue){0};
+  AscDType dtype = asc_operand_count(op) ? asc_dtype_of(asc_operand(op, asc_leading_operand(kind))) : ASC_I32;
+  if (kind == ASC_INS_VIEW) {
+    define(e, result, view(e, op));
+  } else if (kind == ASC_INS_GLOBAL) {
+    const char *name = name_value(e, result, result, asc_format(&e->arena, "%s_gm", operand_text(e, op, 0)));
+    line(e, "%s %s; %s.SetGlobalBuffer(%s);", c_type(e, result), name, name, operand_text(e, op, 0));
+  } else if (result.ptr && kind != ASC_INS_LOCAL) {
+    emit_value(e, op, (Expression){expand(e, op, info->text, dtype), false}, info->effect == ASC_EFFECT_PURE);
+  } else {
+    if (asc_op_kind(mlirOperationGetNextInBlock(op)) != ASC_OP_RETURN || kind != ASC_INS_PIPE_BARRIER)
+      comment_source(e, op);
+    if (kind == ASC_INS_LOCAL)
+      line(e, "%s %s(AscendC::TPosition::VECCALC, %" PRId64 ", %" PRId64 ");", c_type(e, result),
+           name_value(e, result, result, "tmp"), asc_int_attribute(op, "address", 0), asc_shape_of(result).dims[0]);
+    else if (asc_is_vector_family(kind)) emit_vector_call(e, op, dtype);
+    else line(e, "%s;", expand(e, op, info->text, dtype));
+  }
+}
+
+static void emit_block(Emitter *e, MlirBlock block);
+
+// Assigns a terminator's operands from `first` on, all as if at once.
+static void assign(Emitter *e, MlirOperation end, int first, const char *const *variables) {
+  int count = asc_operand_count(end) - first;
+  bool may_clash = count > 1 && asc_op_kind(mlirOperationGetParentOperation(end)) != ASC_OP_IF && !first;
+  const char **sources = ASC_ARENA_ARRAY(&e->arena, const char *, (size_t)count);
+  for (int i = 0; i < count; i++) {
+    sources[i] = operand_text(e, end, first + i);
+    if (!may_clash || i == 0) continue;
+    const char *saved = asc_unique_identifier(&e->names, asc_format(&e->arena, "next_%s", variables[i]), &e->arena);
+    line(e, "%s %s = %s;", c_type(e, asc_operand(end, i)), saved, sources[i]);
+    sources[i] = saved;
+  }
+  for (int i = 0; i < count; i++) line(e, "%s = %s;", variables[i], sources[i]);
+}
+
+static void emit_body(Emitter *e, MlirBlock block, const char *const *variables) {
+  e->depth++;
+  emit_block(e, block);
+  MlirOperation end = mlirBlockGetTerminator(block);
+  assign(e, end, asc_op_kind(end) == ASC_OP_CONDITION, variables);
+  if (asc_op_kind(end) == ASC_OP_CONDITION) line(e, "if (!%s) break;", bracketed(e, asc_operand(end, 0)));
+  e->depth--;
+}
+
+// Declares the variables that hold a loop's block arguments from `first` on, set to its last operands.
+static const char **declare_carried(Emitter *e, MlirOperation loop, int first) {
+  MlirBlock block = asc_block(loop, 0);
+  int count = asc_argument_count(block) - first;
+  const char **variables = ASC_ARENA_ARRAY(&e->arena, const char *, (size_t)count);
+  for (int i = 0; i < count; i++) {
+    MlirValue value = mlirBlockGetArgument(block, first + i);
+    variables[i] = name_value(e, value, value, "carried");
+    line(e, "%s %s = %s;", c_type(e, value), variables[i], operand_text(e, loop, asc_operand_count(loop) - count + i));
+  }
+  return variables;
+}
+
+static const char **declare_results(Emitter *e, MlirOperation op) {
+  MlirBlock body = asc_op_kind(op) == ASC_OP_WHILE ? asc_block(op, 1) : (MlirBlock){0};
+  const char **variables = ASC_ARENA_ARRAY(&e->arena, const char *, (size_t)asc_result_count(op));
+  for (int i = 0; i < asc_result_count(op); i++) {
+    MlirValue result = asc_result(op, i), namesake = body.ptr ? mlirBlockGetArgument(body, i) : result;
+    variables[i] = name_value(e, result, namesake, "chosen");
+    define(e, namesake, (Expression){variables[i], false});
+    line(e, "%s %s;", c_type(e, result), variables[i]);
+  }
+  return variables;
+}
+
+static void emit_control(Emitter *e, MlirOperation op, AscOp kind) {
+  comment_source(e, op);
+  const char **carried = declare_carried(e, op, kind == ASC_OP_FOR);
+  if (kind == ASC_OP_FOR) {
+    for (int i = 0; i < asc_result_count(op); i++) define(e, asc_result(op, i), (Expression){carried[i], false});
+    MlirValue index = mlirBlockGetArgument(asc_block(op, 0), 0);
+    const char *name = name_value(e, index, index, "k");
+    line(e, "for (%s %s = %s; %s < %s; %s += %s) {", c_type(e, index), name, operand_text(e, op, 0), name,
+         bracketed(e, asc_operand(op, 1)), name, operand_text(e, op, 2));
+    emit_body(e, asc_block(op, 0), carried);
+  } else {
+    const char **results = declare_results(e, op);
+    if (kind == ASC_OP_IF) line(e, "if (%s) {", operand_text(e, op, 0));
+    else line(e, "while (true) {");
+    emit_body(e, asc_block(op, 0), results);
+    if (kind == ASC_OP_IF && asc_block(op, 1).ptr) line(e, "} else {");
+    if (asc_block(op, 1).ptr) emit_body(e, asc_block(op, 1), kind == ASC_OP_IF ? results : carried);
+  }
+  line(e, "}");
+}
+
+static void emit_block(Emitter *e, MlirBlock block) {
+  ASC_FOR_EACH_OP (op, block) {
+    AscOp kind = asc_op_kind(op);
+    if (mlirOperationGetNumRegions(op)) emit_control(e, op, kind);
+    else if (asc_is_instruction(kind)) emit_instruction(e, op, kind);
+    else if (kind == ASC_OP_CONSTANT) define(e, asc_result(op, 0), constant(e, op));
+    else if (asc_result_count(op)) emit_value(e, op, scalar_expression(e, op), true);
+  }
+}
+
+static void emit_head(Emitter *e, MlirOperation kernel, const AscPlatform *platform) {
+  const AscSite *site = asc_site_of(mlirOperationGetLocation(kernel), &e->arena);
+  asc_text_format(&e->out, "// Generated by OpenAsc for %s", platform->name);
+  if (site->source) {
+    const char *slash = strrchr(site->file, '/'), *file = slash ? slash + 1 : site->file;
+    asc_text_format(&e->out, ". Numbered comments are lines of ");
+    asc_append_comment_text(&e->out, file, strlen(file));
+  }
+  line(e, "\n#include \"kernel_operator.h\"\n");
+  MlirBlock body = asc_block(kernel, 0);
+  if (asc_block_holds(body, ASC_OP_MINSI))
+    line(e, "template <typename T> __aicore__ inline T Smaller(T a, T b) { return a < b ? a : b; }\n");
+  if (asc_block_holds(body, ASC_OP_MAXSI))
+    line(e, "template <typename T> __aicore__ inline T Larger(T a, T b) { return a > b ? a : b; }\n");
+
+  asc_text_format(&e->out, "extern \"C\" __global__ __aicore__ void %s(",
+                  asc_unique_identifier(&e->names, asc_kernel_name(kernel, &e->arena), &e->arena));
+  for (int i = 0; i < asc_argument_count(body); i++) {
+    MlirValue parameter = mlirBlockGetArgument(body, i);
+    asc_text_format(&e->out, "%s%s %s", i ? ", " : "", c_type(e, parameter),
+                    name_value(e, parameter, parameter, asc_parameter_name(parameter, &e->arena)));
+  }
+  if (platform->arch->takes_ffts_address)
+    asc_text_format(&e->out, "%s__gm__ uint64_t* ffts_addr", asc_argument_count(body) ? ", " : "");
+  line(e, ")\n{");
+  e->depth = 1;
+  if (platform->arch->takes_ffts_address) line(e, "set_ffts_base_addr(*ffts_addr);");
+}
+
+char *asc_emit_ascendc(MlirOperation kernel, const AscPlatform *platform, AscArena *arena) {
+  Emitter e = {0};
+  emit_head(&e, kernel, platform);
+  emit_block(&e, asc_block(kernel, 0));
+  asc_text_format(&e.out, "}\n");
+  asc_arena_release(&e.arena);
+  return asc_text_finish(&e.out, arena);
+}

@@ -1,0 +1,20 @@
+// MLIR contexts with our dialects loaded, and the way in and out of text.
+#pragma once
+
+#include "support/diagnostics.h"
+
+#include <mlir-c/Diagnostics.h>
+#include <mlir-c/IR.h>
+
+// The `asctile` and `ascendc` dialects in IRDL, generated from the operation tables.
+void asc_dialects_irdl(AscText *text);
+
+// Single-threaded. Attributes and locations stay in a context for good, so do not keep one for ever.
+MlirContext asc_context_create(void);
+
+// Until the handler is detached, MLIR's own errors go to `diagnostics`. Only the first is kept.
+MlirDiagnosticHandlerID asc_capture_errors(MlirContext context, AscDiagnostics *diagnostics);
+
+// Parses and verifies one kernel. Null on failure.
+MlirModule asc_module_parse(MlirContext context, const char *text, AscDiagnostics *diagnostics);
+char *asc_module_print(MlirModule module, bool with_locations, AscArena *arena);

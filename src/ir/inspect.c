@@ -1,0 +1,154 @@
+#include "ir/inspect.h"
+
+#include "ir/location.h"
+
+#include <math.h>
+#include <mlir-c/BuiltinTypes.h>
+
+MlirBlock asc_block(MlirOperation op, int region) {
+  return region < mlirOperationGetNumRegions(op) ? mlirRegionGetFirstBlock(mlirOperationGetRegion(op, region))
+                                                 : (MlirBlock){0};
+}
+
+MlirBlock asc_next_block(MlirBlock block) {
+  MlirRegion next = mlirRegionGetNextInOperation(mlirBlockGetParentRegion(block));
+  return mlirRegionIsNull(next) ? (MlirBlock){0} : mlirRegionGetFirstBlock(next);
+}
+
+MlirOperation asc_defining_op(MlirValue value) {
+  return mlirValueIsAOpResult(value) ? mlirOpResultGetOwner(value) : (MlirOperation){0};
+}
+
+MlirBlock asc_defining_block(MlirValue value) {
+  return mlirValueIsAOpResult(value) ? mlirOperationGetBlock(mlirOpResultGetOwner(value))
+                                     : mlirBlockArgumentGetOwner(value);
+}
+
+MlirOperation asc_ancestor_in(MlirBlock block, MlirOperation op) {
+  while (op.ptr && !mlirBlockEqual(mlirOperationGetBlock(op), block)) op = mlirOperationGetParentOperation(op);
+  return op;
+}
+
+bool asc_block_holds(MlirBlock block, AscOp kind) {
+  ASC_FOR_EACH_OP (op, block) {
+    if (asc_op_kind(op) == kind) return true;
+    ASC_FOR_EACH_BLOCK (inner, op)
+      if (asc_block_holds(inner, kind)) return true;
+  }
+  return false;
+}
+
+MlirValue asc_view_root(MlirValue value) {
+  while (asc_defining_kind(value) == ASC_INS_VIEW) value = asc_operand(asc_defining_op(value), 0);
+  return value;
+}
+
+static MlirAttribute attribute(MlirOperation op, const char *name) {
+  return mlirOperationGetAttributeByName(op, asc_ref(name));
+}
+
+bool asc_constant_int(MlirValue value, int64_t *out_value) {
+  if (asc_defining_kind(value) != ASC_OP_CONSTANT) return false;
+  MlirAttribute number = attribute(asc_defining_op(value), "value");
+  if (!mlirAttributeIsAInteger(number)) return false;
+  *out_value = mlirAttributeIsABool(number) ? mlirBoolAttrGetValue(number) : mlirIntegerAttrGetValueInt(number);
+  return true;
+}
+
+bool asc_is_constant(MlirValue value, int64_t expected) {
+  int64_t actual;
+  return asc_constant_int(value, &actual) && actual == expected;
+}
+
+double asc_constant_float(MlirOperation constant) { return mlirFloatAttrGetValueDouble(attribute(constant, "value")); }
+
+bool asc_is_zero_bits(MlirValue scalar) {
+  if (asc_defining_kind(scalar) != ASC_OP_CONSTANT || !asc_is_float(asc_dtype_of(scalar)))
+    return asc_is_constant(scalar, 0);
+  double value = asc_constant_float(asc_defining_op(scalar));
+  return value == 0 && !signbit(value);
+}
+
+int64_t asc_int_attribute(MlirOperation op, const char *name, int64_t otherwise) {
+  MlirAttribute number = attribute(op, name);
+  if (mlirAttributeIsNull(number) || !mlirAttributeIsAInteger(number)) return otherwise;
+  return asc_type_from(mlirAttributeGetType(number)).kind == ASC_TYPE_SCALAR ? mlirIntegerAttrGetValueInt(number)
+                                                                             : otherwise;
+}
+
+int asc_choice_attribute(MlirOperation op, const char *name) {
+  MlirAttribute word = attribute(op, name);
+  if (mlirAttributeIsNull(word) || !mlirAttributeIsAString(word)) return -1;
+  const char *const *choices = asc_attribute_choices(asc_ref(name));
+  for (int i = 0; choices[i]; i++)
+    if (mlirStringRefEqual(mlirStringAttrGetValue(word), asc_ref(choices[i]))) return i;
+  return -1;
+}
+
+AscRelations asc_relations_of(MlirOperation comparison) {
+  enum { L = 1, E = 2, G = 4, U = 8, UNSIGNED = 16 };
+  // In the order of arith's predicates: eq ne slt sle sgt sge ult ule ugt uge, and false oeq ogt oge olt ole
+  // one ord ueq ugt uge ult ule une uno true.
+  static const int integers[] = {
+      E, L | G, L, L | E, G, G | E, UNSIGNED | L, UNSIGNED | L | E, UNSIGNED | G, UNSIGNED | G | E};
+  static const int floats[] = {0,     E,     G,         G | E, L,         L | E,     L | G, L | E | G,
+                               U | E, U | G, U | G | E, U | L, U | L | E, U | L | G, U,     U | L | E | G};
+  int set = (asc_op_kind(comparison) == ASC_OP_CMPI ? integers : floats)[asc_int_attribute(comparison, "predicate", 0)];
+  return (AscRelations){set & L, set & E, set & G, set & U, set & UNSIGNED};
+}
+
+AscWindow asc_window_of(MlirOperation transfer) {
+  AscWindow window = {.pointer = asc_operand(transfer, 0),
+                      .base = asc_operand(transfer, 2),
+                      .rank = (asc_operand_count(transfer) - 3) / 3};
+  for (int axis = 0; axis < window.rank; axis++) {
+    window.extents[axis] = asc_operand(transfer, 3 + axis);
+    window.offsets[axis] = asc_operand(transfer, 3 + window.rank + axis);
+    window.limits[axis] = asc_operand(transfer, 3 + 2 * window.rank + axis);
+  }
+  return window;
+}
+
+MlirOperation asc_module_kernel(MlirModule module) { return mlirBlockGetFirstOperation(mlirModuleGetBody(module)); }
+
+const char *asc_kernel_name(MlirOperation kernel, AscArena *arena) {
+  return asc_copy_ref(mlirStringAttrGetValue(attribute(kernel, "sym_name")), arena);
+}
+
+const char *asc_parameter_name(MlirValue parameter, AscArena *arena) {
+  MlirStringRef name = asc_location_name(mlirValueGetLocation(parameter));
+  return name.length ? asc_copy_ref(name, arena)
+                     : asc_format(arena, "arg%d", (int)mlirBlockArgumentGetArgNumber(parameter));
+}
+
+AscParameterSet asc_parameters_behind(MlirValue value) {
+  value = asc_view_root(value);
+  if (asc_defining_kind(value) == ASC_INS_GLOBAL) value = asc_operand(asc_defining_op(value), 0);
+  MlirOperation owner = mlirBlockGetParentOperation(asc_defining_block(value));
+  if (mlirValueIsABlockArgument(value) && asc_op_kind(owner) == ASC_OP_FUNC)
+    return (AscParameterSet)1 << mlirBlockArgumentGetArgNumber(value);
+  // Chosen at run time: it may be any parameter of its type.
+  while (asc_op_kind(owner) != ASC_OP_FUNC) owner = mlirOperationGetParentOperation(owner);
+  AscParameterSet set = 0;
+  for (int i = 0; i < asc_argument_count(asc_block(owner, 0)); i++) {
+    AscType type = asc_type_of(mlirBlockGetArgument(asc_block(owner, 0), i));
+    if (type.kind == ASC_TYPE_POINTER && type.dtype == asc_dtype_of(value)) set |= (AscParameterSet)1 << i;
+  }
+  return set;
+}
+
+AscParameterSet asc_with_aliases(AscParameterSet parameters, const AscAliases *aliases) {
+  AscParameterSet set = parameters;
+  for (; parameters; parameters &= parameters - 1) set |= aliases->with[__builtin_ctzll(parameters)];
+  return set;
+}
+
+AscParameterSet asc_parameters_written(MlirBlock block) {
+  AscParameterSet set = 0;
+  ASC_FOR_EACH_OP (op, block) {
+    AscOp kind = asc_op_kind(op);
+    if (kind == ASC_TILE_STORE || asc_ops[kind].operands[0] == 'W') set |= asc_parameters_behind(asc_operand(op, 0));
+    ASC_FOR_EACH_BLOCK (inner, op) set |= asc_parameters_written(inner);
+  }
+  return set;
+}

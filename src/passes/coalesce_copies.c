@@ -1,0 +1,62 @@
+// coalesce-copies: where a tile is computed only to be copied to the buffer of a loop or branch, computes it there.
+// Requires:  a copy marked `whole` moves all that matters of its source, from and to the start of a buffer.
+// Invariant: every read sees the value that it saw before. The source must be declared in the copy's block, so
+//            the copy runs whenever the source is written; and from that write to the copy, nothing may use the
+//            target, unless the write itself does, in place.
+#include "passes/liveness.h"
+#include "support/integers.h"
+
+static bool can_merge(const AscLiveness *liveness, MlirOperation copy, int64_t position, const AscBuffer *from,
+                      const AscBuffer *to) {
+  if (from->life.last != position || !mlirBlockEqual(asc_defining_block(from->value), mlirOperationGetBlock(copy)))
+    return false;
+  for (size_t i = 0; i < to->uses.count; i++) {
+    int64_t use = to->uses.items[i];
+    if (use < from->life.first || use >= position) continue;
+    if (use > from->life.first || !asc_works_in_place(liveness, use, from, to)) return false;
+  }
+  return true;
+}
+
+static void merge(AscBuilder *b, AscBuffer *from, AscBuffer *to) {
+  MlirOperation source = asc_defining_op(from->value), target = asc_defining_op(to->value);
+  if (mlirBlockEqual(mlirOperationGetBlock(source), mlirOperationGetBlock(target)) &&
+      mlirOperationIsBeforeInBlock(source, target))
+    mlirOperationMoveBefore(target, source);
+  asc_grow_buffer(to->value, asc_buffer_bytes(from->value));
+  MlirValue replacement = to->value;
+  AscDType dtype = asc_dtype_of(from->value);
+  if (dtype != asc_dtype_of(to->value)) {
+    asc_builder_move_to(b, source);
+    replacement = asc_build_value(b, ASC_INS_VIEW, (AscType){.kind = ASC_TYPE_LOCAL, .dtype = dtype},
+                                  ASC_VALUES(to->value, asc_build_index(b, 0)));
+  }
+  mlirValueReplaceAllUsesOfWith(from->value, replacement);
+  for (size_t i = 0; i < from->uses.count; i++) ASC_LIST_PUSH(b->arena, to->uses, from->uses.items[i]);
+  to->life.first = asc_min(to->life.first, from->life.first);
+}
+
+static bool is_whole_copy(AscStep step) {
+  return step.count == 1 && asc_op_kind(step.items[0]) == ASC_INS_DATA_COPY &&
+         asc_int_attribute(step.items[0], ASC_WHOLE_ATTRIBUTE, 0);
+}
+
+bool asc_coalesce_copies(AscPass *pass) {
+  AscLiveness liveness = asc_liveness_of(asc_block(pass->kernel, 0), pass->builder.arena);
+  for (size_t position = 0; position < liveness.steps.count; position++) {
+    if (!is_whole_copy(liveness.steps.items[position])) continue;
+    MlirOperation copy = liveness.steps.items[position].items[0];
+    AscBuffer *to = asc_buffer_behind(&liveness, asc_operand(copy, 0)),
+              *from = asc_buffer_behind(&liveness, asc_operand(copy, 1));
+    if (from && to && from != to && can_merge(&liveness, copy, (int64_t)position, from, to))
+      merge(&pass->builder, from, to);
+  }
+  // Merging can also turn an earlier copy into one from a buffer to itself.
+  for (size_t position = 0; position < liveness.steps.count; position++) {
+    if (!is_whole_copy(liveness.steps.items[position])) continue;
+    MlirOperation copy = liveness.steps.items[position].items[0];
+    if (mlirValueEqual(asc_view_root(asc_operand(copy, 0)), asc_view_root(asc_operand(copy, 1))))
+      mlirOperationDestroy(copy);
+  }
+  return asc_simplify(pass);
+}

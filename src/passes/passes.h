@@ -1,0 +1,41 @@
+// From tile IR to ascendc IR, one pass a file, run by MLIR's pass manager.
+#pragma once
+
+#include "ir/builder.h"
+
+typedef struct {
+  const AscPlatform *platform;
+  const AscAliases *aliases;
+  AscDiagnostics *diagnostics;
+  int64_t chunk; // If not 0, operations that need scratch buffers work on this many elements at a time.
+  bool overflowed;
+} AscPassOptions;
+
+// What a pass is given. The builder has no insertion point yet, and its arena lasts for the pass.
+typedef struct {
+  AscPassOptions *options;
+  AscBuilder builder;
+  MlirOperation kernel;
+} AscPass;
+
+bool asc_simplify(AscPass *pass);
+bool asc_expand_norms(AscPass *pass);
+bool asc_lower_tiles(AscPass *pass);
+bool asc_coalesce_copies(AscPass *pass);
+bool asc_plan_memory(AscPass *pass);
+bool asc_insert_sync(AscPass *pass);
+
+typedef struct {
+  const char *name, *summary;
+} AscPassInfo;
+const AscPassInfo *asc_pass_info(size_t index); // NULL past the last.
+
+// `names` ends with NULL.
+bool asc_run_passes(MlirModule module, const char *const *names, AscPassOptions *options);
+// Folds and tidies tile IR, for any backend.
+bool asc_optimize(MlirModule module, AscPassOptions *options);
+// Optimized tile IR to a new module of ascendc IR, or null.
+MlirModule asc_lower(MlirModule module, AscPassOptions *options);
+
+// Bytes of the Unified Buffer that a lowered kernel reaches.
+int64_t asc_ub_bytes_used(MlirBlock block);

@@ -1,0 +1,106 @@
+#include "ir/context.h"
+#include "passes/passes.h"
+
+#include <mlir-c/Pass.h>
+#include <mlir-c/Transforms.h>
+#include <string.h>
+
+typedef struct {
+  _Alignas(8) AscPassInfo info; // Its address is the pass's type id.
+  bool (*run)(AscPass *pass);
+  MlirPass (*create_stock)(void);
+} Entry;
+
+static const Entry entries[] = {
+    {{"canonicalize", "MLIR's folding of scalars and control flow"}, NULL, mlirCreateTransformsCanonicalizer},
+    {{"cse", "MLIR's merging of equal scalar operations"}, NULL, mlirCreateTransformsCSE},
+    {{"licm", "MLIR's hoisting of scalar operations out of loops"}, NULL, mlirCreateTransformsLoopInvariantCodeMotion},
+    {{"simplify", "drop, merge and hoist our own pure operations"}, asc_simplify, NULL},
+    {{"expand-norms", "softmax and rms_norm to simpler tile operations"}, asc_expand_norms, NULL},
+    {{"lower-tiles", "tile operations to instructions on buffers"}, asc_lower_tiles, NULL},
+    {{"coalesce-copies", "compute loop-carried tiles in their own buffers"}, asc_coalesce_copies, NULL},
+    {{"plan-memory", "give each buffer an address"}, asc_plan_memory, NULL},
+    {{"insert-sync", "order the pipes with flags and barriers"}, asc_insert_sync, NULL},
+};
+
+typedef struct {
+  const Entry *entry;
+  AscPassOptions *options;
+} Scheduled;
+
+const AscPassInfo *asc_pass_info(size_t index) { return index < ASC_COUNT_OF(entries) ? &entries[index].info : NULL; }
+
+static void run_scheduled(MlirOperation module, MlirExternalPass handle, void *context) {
+  const Scheduled *scheduled = context;
+  AscArena arena = {0};
+  MlirOperation kernel = asc_module_kernel(mlirModuleFromOperation(module));
+  AscPass pass = {.options = scheduled->options,
+                  .kernel = kernel,
+                  .builder = {.context = mlirOperationGetContext(module),
+                              .location = mlirOperationGetLocation(kernel),
+                              .arena = &arena,
+                              .diagnostics = scheduled->options->diagnostics}};
+  if (!scheduled->entry->run(&pass)) mlirExternalPassSignalFailure(handle);
+  asc_arena_release(&arena);
+}
+
+static void *share(void *context) { return context; }
+static void ignore(void *context) { (void)context; }
+
+static MlirPass create_pass(Scheduled *scheduled) {
+  const Entry *entry = scheduled->entry;
+  if (entry->create_stock) return entry->create_stock();
+  MlirStringRef name = asc_ref(entry->info.name);
+  return mlirCreateExternalPass(
+      mlirTypeIDCreate(entry), name, name, asc_ref(entry->info.summary), asc_ref("builtin.module"), 0, NULL,
+      (MlirExternalPassCallbacks){.construct = ignore, .destruct = ignore, .clone = share, .run = run_scheduled},
+      scheduled);
+}
+
+bool asc_run_passes(MlirModule module, const char *const *names, AscPassOptions *options) {
+  MlirContext context = mlirModuleGetContext(module);
+  MlirPassManager manager = mlirPassManagerCreate(context);
+  mlirPassManagerEnableVerifier(manager, false); // The result is verified once, when it is read back.
+  Scheduled scheduled[ASC_COUNT_OF(entries)];
+  bool ok = true;
+  for (; ok && *names; names++) {
+    size_t i = 0;
+    while (i < ASC_COUNT_OF(entries) && strcmp(entries[i].info.name, *names) != 0) i++;
+    ok = i < ASC_COUNT_OF(entries);
+    if (ok) {
+      scheduled[i] = (Scheduled){&entries[i], options};
+      mlirPassManagerAddOwnedPass(manager, create_pass(&scheduled[i]));
+    } else {
+      asc_error(options->diagnostics, "usage", NULL, "there is no pass named `%s`", *names);
+    }
+  }
+  MlirDiagnosticHandlerID handler = asc_capture_errors(context, options->diagnostics);
+  ok = ok && mlirLogicalResultIsSuccess(mlirPassManagerRunOnOp(manager, mlirModuleGetOperation(module)));
+  mlirContextDetachDiagnosticHandler(context, handler);
+  mlirPassManagerDestroy(manager);
+  return ok;
+}
+
+bool asc_optimize(MlirModule module, AscPassOptions *options) {
+  static const char *const names[] = {"simplify", "canonicalize", "cse", "licm", "simplify", NULL};
+  return asc_run_passes(module, names, options);
+}
+
+MlirModule asc_lower(MlirModule module, AscPassOptions *options) {
+  static const char *const names[] = {"expand-norms", "lower-tiles",     "canonicalize", "licm",        "cse",
+                                      "simplify",     "coalesce-copies", "plan-memory",  "insert-sync", NULL};
+  // Whole tiles are fastest. When their scratch buffers do not fit, smaller pieces may.
+  static const int64_t chunks[] = {0, 2048, 256};
+  for (size_t attempt = 0;; attempt++) {
+    AscDiagnostics diagnostics = {0};
+    AscPassOptions trial = {options->platform, options->aliases, &diagnostics, chunks[attempt], false};
+    MlirModule lowered = mlirModuleFromOperation(mlirOperationClone(mlirModuleGetOperation(module)));
+    bool ok = asc_run_passes(lowered, names, &trial);
+    bool is_final = !trial.overflowed || attempt + 1 == ASC_COUNT_OF(chunks);
+    if (is_final) asc_diagnostics_append(options->diagnostics, &diagnostics);
+    asc_diagnostics_clear(&diagnostics);
+    if (ok) return lowered;
+    mlirModuleDestroy(lowered);
+    if (is_final) return (MlirModule){0};
+  }
+}

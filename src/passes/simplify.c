@@ -1,0 +1,93 @@
+// simplify: does for our operations what stock passes cannot, since IRDL gives them no traits. Drops those
+// with no use and no effect, merges equal pure ones, and hoists pure ones out of loops.
+// Invariant: values and stores are unchanged, and no tile of more than one element lives across a loop that
+//            it did not cross before: it would hold on-chip memory that the user planned for something else.
+// Also:      an `arith.select` of tiles, which canonicalization makes of a branch, becomes `asctile.where`.
+#include "passes/passes.h"
+
+static bool is_ours(AscOp kind) { return asc_is_tile_op(kind) || asc_is_instruction(kind); }
+static bool is_pure(AscOp kind) { return is_ours(kind) && asc_ops[kind].effect == ASC_EFFECT_PURE; }
+
+static bool is_dead(MlirOperation op) {
+  AscOp kind = asc_op_kind(op);
+  bool is_scalar_math =
+      asc_ops[kind].family == ASC_FAMILY_STOCK && asc_result_count(op) == 1 && !mlirOperationGetNumRegions(op);
+  return (is_scalar_math || (is_ours(kind) && asc_ops[kind].effect != ASC_EFFECT_WRITES)) &&
+         asc_is_unused(asc_result(op, 0));
+}
+
+static void drop_dead(AscArena *arena, MlirBlock block) {
+  ASC_LIST(MlirOperation) ops = {0};
+  ASC_FOR_EACH_OP (op, block) ASC_LIST_PUSH(arena, ops, op);
+  while (ops.count > 0) {
+    MlirOperation op = ops.items[--ops.count];
+    ASC_FOR_EACH_BLOCK (inner, op) drop_dead(arena, inner);
+    if (is_dead(op)) mlirOperationDestroy(op);
+  }
+}
+
+static void replace(MlirOperation op, MlirValue value) {
+  mlirValueReplaceAllUsesOfWith(asc_result(op, 0), value);
+  mlirOperationDestroy(op);
+}
+
+static bool is_equal(MlirOperation a, MlirOperation b) {
+  if (asc_op_kind(a) != asc_op_kind(b) ||
+      !mlirTypeEqual(mlirValueGetType(asc_result(a, 0)), mlirValueGetType(asc_result(b, 0))))
+    return false;
+  for (int i = 0; i < asc_operand_count(a); i++)
+    if (!mlirValueEqual(asc_operand(a, i), asc_operand(b, i))) return false;
+  for (const char *const *name = asc_ops[asc_op_kind(a)].attributes; *name; name++)
+    if (!mlirAttributeEqual(mlirOperationGetAttributeByName(a, asc_ref(*name)),
+                            mlirOperationGetAttributeByName(b, asc_ref(*name))))
+      return false;
+  return true;
+}
+
+static bool is_small(MlirValue value) { return !asc_is_tile(value) || asc_shape_elements(asc_shape_of(value)) == 1; }
+
+static bool can_leave(MlirOperation op, MlirBlock body) {
+  bool ok = is_pure(asc_op_kind(op)) && is_small(asc_result(op, 0));
+  for (int i = 0; ok && i < asc_operand_count(op); i++)
+    ok = is_small(asc_operand(op, i)) && !mlirBlockEqual(asc_defining_block(asc_operand(op, i)), body);
+  return ok;
+}
+
+static void simplify_block(AscBuilder *b, MlirBlock block) {
+  ASC_FOR_EACH_OP (op, block) {
+    ASC_FOR_EACH_BLOCK (inner, op) {
+      simplify_block(b, inner);
+      if (!asc_is_loop(asc_op_kind(op))) continue;
+      ASC_FOR_EACH_OP (candidate, inner)
+        if (can_leave(candidate, inner)) mlirOperationMoveBefore(candidate, op);
+    }
+    if (asc_op_kind(op) != ASC_OP_SELECT || !asc_is_tile(asc_result(op, 0))) continue;
+    asc_builder_move_to(b, op);
+    AscType type = asc_type_of(asc_result(op, 0));
+    MlirValue mask =
+        asc_build_value(b, ASC_TILE_FULL, asc_tile_type(ASC_I1, type.shape), ASC_VALUES(asc_operand(op, 0)));
+    b->location = mlirOperationGetLocation(op);
+    replace(op, asc_build_value(b, ASC_TILE_WHERE, type, ASC_VALUES(mask, asc_operand(op, 1), asc_operand(op, 2))));
+  }
+
+  // A short window keeps this linear, and keeps merged tiles from living long.
+  enum { WINDOW = 16 };
+  MlirOperation recent[WINDOW] = {0};
+  size_t seen = 0;
+  ASC_FOR_EACH_OP (op, block) {
+    if (asc_is_loop(asc_op_kind(op)))
+      for (size_t i = 0; i < WINDOW; i++)
+        if (recent[i].ptr && !is_small(asc_result(recent[i], 0))) recent[i].ptr = NULL;
+    if (!is_pure(asc_op_kind(op))) continue;
+    size_t i = 0;
+    while (i < WINDOW && !(recent[i].ptr && is_equal(recent[i], op))) i++;
+    if (i < WINDOW) replace(op, asc_result(recent[i], 0));
+    else recent[seen++ % WINDOW] = op;
+  }
+}
+
+bool asc_simplify(AscPass *pass) {
+  drop_dead(pass->builder.arena, asc_block(pass->kernel, 0));
+  simplify_block(&pass->builder, asc_block(pass->kernel, 0));
+  return true;
+}

@@ -1,0 +1,24 @@
+// asc._core, the extension module. python/asc/_core.pyi describes it.
+#pragma once
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <string.h>
+
+#include "runtime/runtime.h"
+
+typedef struct {
+  AscRuntime *runtime;
+  PyObject *failure; // The exception that carries diagnostics.
+  long builders;     // How many were made; each marks its values with its number.
+} AscModuleState;
+
+extern PyType_Spec asc_builder_spec, asc_kernel_spec;
+
+static inline AscModuleState *asc_state_of(PyObject *object) { return PyType_GetModuleState(Py_TYPE(object)); }
+// A list of (is_error, kind, text).
+PyObject *asc_diagnostics_to_python(const AscDiagnostics *diagnostics);
+// Raises Failure(status, diagnostics), empties the list, and returns NULL.
+PyObject *asc_raise_failure(AscModuleState *state, AscStatus status, AscDiagnostics *diagnostics);
+// The last step of a deallocator.
+void asc_free_object(PyObject *object);

@@ -1,0 +1,140 @@
+// asc._core.Kernel: a compiled kernel. Compiling and running release the interpreter's lock.
+#include "python/bindings.h"
+
+typedef struct {
+  PyObject_HEAD AscKernel *kernel;
+} KernelObject;
+
+typedef struct {
+  AscLaunch launch;
+  AscArgument arguments[ASC_MAX_PARAMETERS];
+  union {
+    int64_t integer; // A narrower one is its low bytes.
+    float real;
+    Py_buffer view;
+  } held[ASC_MAX_PARAMETERS];
+  AscParameterSet views;
+  PyThreadState *thread;
+} Call;
+
+static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
+  const char *mlir;
+  int on_cpu, always_compile;
+  AscCompileOptions options = {.size = sizeof(options)};
+  if (!PyArg_ParseTuple(arguments, "spsyp", &mlir, &on_cpu, &options.platform, &options.cache_dir, &always_compile))
+    return NULL;
+  options.backend = on_cpu ? ASC_BACKEND_CPU : ASC_BACKEND_MODEL;
+  options.always_compile = always_compile;
+  KernelObject *self = (KernelObject *)PyType_GenericAlloc(type, 0);
+  if (!self) return NULL;
+  AscModuleState *state = PyType_GetModuleState(type);
+  AscDiagnostics diagnostics = {0};
+  PyThreadState *thread = PyEval_SaveThread();
+  AscStatus status = asc_kernel_compile(state->runtime, mlir, &options, &diagnostics, &self->kernel);
+  PyEval_RestoreThread(thread);
+  if (status != ASC_OK) {
+    Py_DECREF(self);
+    return asc_raise_failure(state, status, &diagnostics);
+  }
+  asc_diagnostics_clear(&diagnostics);
+  return (PyObject *)self;
+}
+
+static void destroy(PyObject *self) {
+  asc_kernel_destroy(((KernelObject *)self)->kernel);
+  asc_free_object(self);
+}
+
+static bool read_argument(Call *call, const AscKernel *kernel, size_t i, PyObject *value) {
+  AscArgument *argument = &call->arguments[i];
+  AscType type = kernel->parameters[i];
+  if (type.kind == ASC_TYPE_SCALAR) {
+    if (type.dtype == ASC_F32) call->held[i].real = (float)PyFloat_AsDouble(value);
+    else call->held[i].integer = PyLong_AsLongLong(value);
+    *argument = (AscArgument){&call->held[i], (size_t)asc_dtype_bytes(type.dtype)};
+  } else if (PyTuple_Check(value) && PyTuple_Size(value) == 2) {
+    *argument = (AscArgument){PyLong_AsVoidPtr(PyTuple_GetItem(value, 0)), PyLong_AsSize_t(PyTuple_GetItem(value, 1))};
+  } else if (PyObject_GetBuffer(value, &call->held[i].view, kernel->written >> i & 1 ? PyBUF_WRITABLE : PyBUF_SIMPLE) ==
+             0) {
+    call->views |= (AscParameterSet)1 << i;
+    *argument = (AscArgument){call->held[i].view.buf, (size_t)call->held[i].view.len};
+  }
+  return !PyErr_Occurred();
+}
+
+static void end_call(Call *call) {
+  for (; call->views; call->views &= call->views - 1) PyBuffer_Release(&call->held[__builtin_ctzll(call->views)].view);
+}
+
+static bool was_interrupted(void *context) {
+  Call *call = context;
+  PyEval_RestoreThread(call->thread);
+  bool raised = PyErr_CheckSignals() < 0;
+  call->thread = PyEval_SaveThread();
+  return raised;
+}
+
+static bool begin_call(Call *call, const AscKernel *kernel, PyObject *values) {
+  call->views = 0;
+  call->launch = (AscLaunch){sizeof(AscLaunch), 1, call->arguments, kernel->parameter_count, was_interrupted, call};
+  for (size_t i = 0; i < kernel->parameter_count; i++) {
+    PyObject *value = PyList_GetItem(values, (Py_ssize_t)i);
+    if (value && read_argument(call, kernel, i, value)) continue;
+    end_call(call);
+    return false;
+  }
+  call->thread = PyEval_SaveThread();
+  return true;
+}
+
+// Returns false, with an exception set, unless the status is good.
+static bool finish_call(Call *call, PyObject *self, AscStatus status, AscDiagnostics *diagnostics) {
+  PyEval_RestoreThread(call->thread);
+  end_call(call);
+  if (status == ASC_INTERRUPTED) asc_diagnostics_clear(diagnostics);
+  else if (status != ASC_OK) asc_raise_failure(asc_state_of(self), status, diagnostics);
+  return status == ASC_OK;
+}
+
+static PyObject *launch(PyObject *self, PyObject *arguments) {
+  AscKernel *kernel = ((KernelObject *)self)->kernel;
+  unsigned blocks;
+  PyObject *values;
+  Call call;
+  if (!PyArg_ParseTuple(arguments, "IO", &blocks, &values) || !begin_call(&call, kernel, values)) return NULL;
+  call.launch.blocks = blocks;
+  AscDiagnostics diagnostics = {0};
+  if (!finish_call(&call, self, asc_kernel_launch(kernel, &call.launch, &diagnostics), &diagnostics)) return NULL;
+  PyObject *warnings = asc_diagnostics_to_python(&diagnostics);
+  asc_diagnostics_clear(&diagnostics);
+  return warnings;
+}
+
+static PyObject *describe(PyObject *self, PyObject *values) {
+  AscKernel *kernel = ((KernelObject *)self)->kernel;
+  Call call;
+  if (!begin_call(&call, kernel, values)) return NULL;
+  AscDiagnostics diagnostics = {0};
+  if (!finish_call(&call, self, asc_kernel_for_arguments(kernel, &call.launch, &diagnostics, &kernel), &diagnostics))
+    return NULL;
+  asc_diagnostics_clear(&diagnostics);
+  return Py_BuildValue("(sss{sL})", kernel->mlir, kernel->lowered_mlir, kernel->ascendc, "UB",
+                       (long long)kernel->ub_bytes);
+}
+
+static PyObject *written(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+  return PyLong_FromUnsignedLongLong(((KernelObject *)self)->kernel->written);
+}
+
+static PyObject *ub_bytes(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+  return PyLong_FromLongLong(((KernelObject *)self)->kernel->ub_bytes);
+}
+
+static PyMethodDef methods[] = {{"ub_bytes", ub_bytes, METH_NOARGS, NULL},
+                                {"launch", launch, METH_VARARGS, NULL},
+                                {"describe", describe, METH_O, NULL},
+                                {"written", written, METH_NOARGS, NULL},
+                                {0}};
+static PyType_Slot slots[] = {
+    {Py_tp_new, (void *)create}, {Py_tp_dealloc, (void *)destroy}, {Py_tp_methods, methods}, {0}};
+PyType_Spec asc_kernel_spec = {"asc._core.Kernel", sizeof(KernelObject), 0, Py_TPFLAGS_DEFAULT, slots};

@@ -1,0 +1,85 @@
+#include "runtime/runtime.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MAX_BLOCKS = 65535 };
+
+static AscStatus check_arguments(const AscKernel *kernel, const AscLaunch *launch, AscDiagnostics *diagnostics) {
+  if (launch->argument_count != kernel->parameter_count || (launch->argument_count && !launch->arguments))
+    return asc_error(diagnostics, "usage", NULL, "`%s` takes %zu arguments, not %zu", kernel->name,
+                     kernel->parameter_count, launch->arguments ? launch->argument_count : 0);
+  for (size_t i = 0; i < kernel->parameter_count; i++) {
+    AscArgument argument = launch->arguments[i];
+    size_t size = (size_t)asc_dtype_bytes(kernel->parameters[i].dtype);
+    bool is_pointer = kernel->pointers >> i & 1;
+    if ((argument.bytes && !argument.data) ||
+        (is_pointer ? argument.bytes % size || argument.bytes > INT64_MAX / 2 : argument.bytes != size))
+      return asc_error(diagnostics, "usage", NULL, "`%s` needs the address and size of %s %s, not %zu bytes at %p",
+                       kernel->parameter_names[i], is_pointer ? "an array of" : "one",
+                       asc_dtypes[kernel->parameters[i].dtype].name, argument.bytes, argument.data);
+  }
+  return ASC_OK;
+}
+
+static bool overlap(AscArgument a, AscArgument b) {
+  uintptr_t a_start = (uintptr_t)a.data, b_start = (uintptr_t)b.data;
+  return a.bytes && b.bytes && a_start < b_start + b.bytes && b_start < a_start + a.bytes;
+}
+
+// Only overlaps with something that is written matter. Returns whether there are any.
+static bool find_aliases(const AscKernel *kernel, const AscArgument *arguments, AscAliases *out_aliases) {
+  bool found = false;
+  for (AscParameterSet written = kernel->written; written; written &= written - 1) {
+    int i = __builtin_ctzll(written);
+    for (AscParameterSet others = kernel->pointers & ~((AscParameterSet)1 << i); others; others &= others - 1) {
+      int j = __builtin_ctzll(others);
+      if (!overlap(arguments[i], arguments[j])) continue;
+      out_aliases->with[i] |= (AscParameterSet)1 << j;
+      out_aliases->with[j] |= (AscParameterSet)1 << i;
+      found = true;
+    }
+  }
+  return found;
+}
+
+static AscKernel *find_variant(AscKernel *kernel, const AscAliases *aliases) {
+  while (kernel && memcmp(&kernel->aliases, aliases, sizeof(*aliases)) != 0)
+    kernel = atomic_load(&kernel->next_variant);
+  return kernel;
+}
+
+AscStatus asc_kernel_for_arguments(AscKernel *kernel, const AscLaunch *launch, AscDiagnostics *diagnostics,
+                                   AscKernel **out_variant) {
+  AscStatus status = check_arguments(kernel, launch, diagnostics);
+  AscAliases aliases = {0};
+  *out_variant =
+      status == ASC_OK && find_aliases(kernel, launch->arguments, &aliases) ? find_variant(kernel, &aliases) : kernel;
+  if (*out_variant) return status;
+  asc_lock_compiler();
+  *out_variant = find_variant(kernel, &aliases);
+  if (!*out_variant) {
+    status = asc_compile_variant(kernel->runtime, kernel->mlir, &kernel->options, &aliases, diagnostics, out_variant);
+    if (*out_variant) {
+      atomic_store(&(*out_variant)->next_variant, atomic_load(&kernel->next_variant));
+      atomic_store(&kernel->next_variant, *out_variant);
+    }
+  }
+  asc_unlock_compiler();
+  return status;
+}
+
+AscStatus asc_kernel_launch(AscKernel *kernel, const AscLaunch *launch, AscDiagnostics *diagnostics) {
+  if (!diagnostics) return ASC_BAD_INPUT;
+  if (!kernel || !launch) return asc_error(diagnostics, "usage", NULL, "asc_kernel_launch was given a null pointer");
+  if (launch->size < sizeof(*launch)) return asc_error(diagnostics, "usage", NULL, "set `size` to sizeof(AscLaunch)");
+  if (launch->blocks < 1 || launch->blocks > MAX_BLOCKS)
+    return asc_error(diagnostics, "limit", NULL, "a launch has 1 to %d blocks, not %" PRIu32, MAX_BLOCKS,
+                     launch->blocks);
+  AscStatus status = asc_kernel_for_arguments(kernel, launch, diagnostics, &kernel);
+  if (status != ASC_OK) return status;
+  AscGrid grid = {.launch = launch, .argument_names = kernel->parameter_names, .pool = kernel->runtime->pool};
+  if (kernel->simulated) asc_sim_prepare(kernel->simulated, &grid);
+  else asc_cpu_prepare(&kernel->native, &grid);
+  return asc_grid_run(&grid, diagnostics);
+}

@@ -1,0 +1,71 @@
+#include "runtime/runtime.h"
+
+#include "ir/context.h"
+
+#include <stdlib.h>
+
+enum { USES_PER_CONTEXT = 128 };
+
+// `fork` handlers take no argument, so these two are the library's only mutable globals.
+static pthread_mutex_t compiler_lock = PTHREAD_MUTEX_INITIALIZER;
+static AscRuntime *runtimes;
+
+const char *asc_version(void) { return ASC_VERSION; }
+
+void asc_lock_compiler(void) { pthread_mutex_lock(&compiler_lock); }
+void asc_unlock_compiler(void) { pthread_mutex_unlock(&compiler_lock); }
+
+static void after_fork_in_child(void) {
+  for (AscRuntime *runtime = runtimes; runtime; runtime = runtime->next) asc_pool_forget_threads(runtime->pool);
+  asc_unlock_compiler();
+}
+
+static void watch_forks(void) { pthread_atfork(asc_lock_compiler, asc_unlock_compiler, after_fork_in_child); }
+
+static void release(AscRuntime *runtime) {
+  if (runtime->spare.context.ptr) mlirContextDestroy(runtime->spare.context);
+  asc_jit_destroy(runtime->jit);
+  asc_pool_destroy(runtime->pool);
+  free(runtime);
+}
+
+AscRuntime *asc_runtime_create(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, watch_forks);
+  AscRuntime *runtime = calloc(1, sizeof(*runtime));
+  if (!runtime) return NULL;
+  *runtime = (AscRuntime){.pool = asc_pool_create(), .jit = asc_jit_create()};
+  if (!runtime->pool || !runtime->jit) {
+    release(runtime);
+    return NULL;
+  }
+  asc_lock_compiler();
+  runtime->next = runtimes;
+  runtimes = runtime;
+  asc_unlock_compiler();
+  return runtime;
+}
+
+void asc_runtime_destroy(AscRuntime *runtime) {
+  if (!runtime) return;
+  asc_lock_compiler();
+  AscRuntime **link = &runtimes;
+  while (*link != runtime) link = &(*link)->next;
+  *link = runtime->next;
+  release(runtime);
+  asc_unlock_compiler();
+}
+
+void asc_runtime_set_threads(AscRuntime *runtime, unsigned threads) { asc_pool_set_threads(runtime->pool, threads); }
+unsigned asc_runtime_threads(const AscRuntime *runtime) { return asc_pool_threads(runtime->pool); }
+
+AscContextLease asc_borrow_context(AscRuntime *runtime) {
+  AscContextLease lease = runtime->spare.context.ptr ? runtime->spare : (AscContextLease){asc_context_create(), 0};
+  runtime->spare = (AscContextLease){0};
+  return lease;
+}
+
+void asc_return_context(AscRuntime *runtime, AscContextLease lease) {
+  if (++lease.uses < USES_PER_CONTEXT && !runtime->spare.context.ptr) runtime->spare = lease;
+  else mlirContextDestroy(lease.context);
+}

@@ -1,0 +1,52 @@
+// What the runtime's files and the Python module share, beyond the public header.
+#pragma once
+
+#include "cpu/cpu.h"
+#include "sim/sim.h"
+
+// A context, and how many kernels have passed through it.
+typedef struct {
+  MlirContext context;
+  int uses;
+} AscContextLease;
+
+struct AscRuntime {
+  AscRuntime *next;
+  AscThreadPool *pool;
+  AscJit *jit;
+  AscContextLease spare;
+};
+
+// One lock for every compiler of the process. `fork` waits for it, so a child never inherits half a compile.
+void asc_lock_compiler(void);
+void asc_unlock_compiler(void);
+// With the lock held. A borrowed context is its borrower's alone, lock or no lock.
+AscContextLease asc_borrow_context(AscRuntime *runtime);
+void asc_return_context(AscRuntime *runtime, AscContextLease lease);
+
+struct AscKernel {
+  AscArena arena;
+  AscRuntime *runtime;
+  AscCompileOptions options;
+  const AscPlatform *platform;
+  AscAliases aliases;
+  _Atomic(AscKernel *) next_variant; // The same source, compiled for other overlaps.
+
+  const char *name, *mlir, *lowered_mlir, *ascendc;
+  size_t parameter_count;
+  AscType *parameters;
+  const char **parameter_names;
+  AscParameterSet pointers, written;
+  int64_t ub_bytes;
+
+  const AscSimProgram *simulated;
+  AscCpuProgram native;
+  AscLoadedCode *code;
+};
+
+// With the lock held.
+AscStatus asc_compile_variant(AscRuntime *runtime, const char *mlir, const AscCompileOptions *options,
+                              const AscAliases *aliases, AscDiagnostics *diagnostics, AscKernel **out_kernel);
+// Checks the arguments, and finds or compiles the variant of `kernel` for the way they overlap.
+AscStatus asc_kernel_for_arguments(AscKernel *kernel, const AscLaunch *launch, AscDiagnostics *diagnostics,
+                                   AscKernel **out_variant);

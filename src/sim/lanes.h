@@ -1,0 +1,33 @@
+// The arithmetic of the vector instructions, over plain runs of lanes. Built once for each level of the host's
+// SIMD, without fused multiply-add, so every host gives the same bits. A destination may be a source exactly.
+#pragma once
+
+#include "ir/ops.h"
+
+// `b` is a second run, or one element for the SCALAR family, or unused.
+typedef void AscLaneFunction(AscDType dtype, void *to, const void *a, const void *b, int64_t count);
+AscLaneFunction *asc_lane_function(AscOp instruction);
+
+void asc_lanes_cast(AscDType to_dtype, AscDType from_dtype, AscRounding rounding, void *to, const void *from,
+                    int64_t count);
+// In these two, `b_step` is 1 for a run and 0 for one element. Comparisons come in multiples of 8.
+void asc_lanes_compare(AscDType dtype, AscPredicate predicate, uint8_t *mask, const void *a, const void *b,
+                       int64_t b_step, int64_t count);
+void asc_lanes_select(int64_t size, void *to, const uint8_t *mask, const void *a, const void *b, int64_t b_step,
+                      int64_t count);
+void asc_lanes_fill(int64_t size, void *to, const void *element, int64_t count);
+// Of up to 64 lanes. A sum adds neighbours, as a tree.
+float asc_lanes_reduce(AscOp instruction, const float *from, int64_t count);
+
+#ifdef __x86_64__
+#define ASC_SIMD __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define ASC_SIMD
+#endif
+
+#ifdef __clang__
+#define ASC_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define ASC_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+#define ASC_EACH_LANE(i, count) ASC_INDEPENDENT for (int64_t i = 0; (i) < (count); (i)++)

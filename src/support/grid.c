@@ -1,0 +1,201 @@
+#include "support/grid.h"
+
+#include "support/integers.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { POLL_NS = 20 * 1000 * 1000, CACHE_LINE = 64 };
+
+struct AscFinding {
+  AscSeverity severity;
+  const char *kind;
+  AscSite site;
+  uint32_t block;
+  AscDiagnostics report;
+};
+
+static void poll_caller(void *context) {
+  AscGrid *grid = context;
+  if (!grid->launch->should_stop || atomic_load(&grid->interrupted)) return;
+  int64_t now = asc_monotonic_ns();
+  if (now < grid->next_poll_ns) return;
+  if (grid->next_poll_ns && grid->launch->should_stop(grid->launch->context)) atomic_store(&grid->interrupted, true);
+  grid->next_poll_ns = now + POLL_NS;
+}
+
+static bool is_cancelled(const AscBlock *block) {
+  AscGrid *grid = block->grid;
+  return atomic_load(&grid->interrupted) || atomic_load(&grid->first_failed) < block->index;
+}
+
+bool asc_block_should_stop(AscBlock *block) {
+  if (block->on_calling_thread) poll_caller(block->grid);
+  return is_cancelled(block);
+}
+
+static int compare_places(const AscSite *a, const AscSite *b) {
+  if (a->line != b->line) return a->line < b->line ? -1 : 1;
+  if (a->column != b->column) return a->column < b->column ? -1 : 1;
+  return strcmp(a->file ? a->file : "", b->file ? b->file : "");
+}
+
+static bool is_same_finding(const struct AscFinding *a, const struct AscFinding *b) {
+  if (a->severity != b->severity) return false;
+  return a->severity == ASC_ERROR || (compare_places(&a->site, &b->site) == 0 && strcmp(a->kind, b->kind) == 0);
+}
+
+AscDiagnostics *asc_finding_begin(AscBlock *block, AscSeverity severity, const char *kind, const AscSite *site) {
+  AscGrid *grid = block->grid;
+  struct AscFinding found = {
+      .severity = severity, .kind = kind, .site = site ? *site : (AscSite){0}, .block = block->index};
+  pthread_mutex_lock(&grid->findings_lock);
+  size_t at = 0;
+  while (at < grid->findings.count && !is_same_finding(&grid->findings.items[at], &found)) at++;
+  if (at == grid->findings.count) {
+    ASC_LIST_PUSH(&grid->arena, grid->findings, found);
+  } else if (block->index < grid->findings.items[at].block) {
+    asc_diagnostics_clear(&grid->findings.items[at].report);
+    grid->findings.items[at] = found;
+  } else {
+    pthread_mutex_unlock(&grid->findings_lock);
+    return NULL;
+  }
+  if (severity == ASC_ERROR) atomic_store(&grid->first_failed, block->index);
+  return &grid->findings.items[at].report;
+}
+
+void asc_finding_end(AscBlock *block) { pthread_mutex_unlock(&block->grid->findings_lock); }
+
+void asc_finding(AscBlock *block, AscSeverity severity, const char *kind, const AscSite *site, const char *help,
+                 const char *format, ...) {
+  AscDiagnostics *report = asc_finding_begin(block, severity, kind, site);
+  if (!report) return;
+  AscText message = {0};
+  asc_text_format(&message, "in block %" PRIu32 ", ", block->index);
+  va_list arguments;
+  va_start(arguments, format);
+  asc_text_vformat(&message, format, arguments);
+  va_end(arguments);
+  asc_report(report, severity, kind, site, NULL, asc_text_finish(&message, &report->arena));
+  asc_help(report, "%s", help);
+  asc_finding_end(block);
+}
+
+void asc_find_division_by_zero(AscBlock *block, const AscSite *site) {
+  asc_finding(block, ASC_ERROR, "overflow", site, "test the divisor first; the step of a `range` must not be 0 either",
+              "an integer is divided by zero");
+}
+
+// The part of a transfer that lies inside its argument: the bytes from `*skipped` up to the result.
+static int64_t clip(AscBlock *block, const AscSite *site, size_t argument, int64_t offset, int64_t bytes, bool writes,
+                    int64_t *skipped) {
+  int64_t size = (int64_t)block->grid->launch->arguments[argument].bytes;
+  int64_t start = asc_clamp(offset, -bytes, size);
+  int64_t end = asc_min(bytes, size - start);
+  *skipped = asc_max(0, -start);
+  if (end - *skipped == bytes) return end;
+  asc_finding(block, ASC_WARNING, "out-of-bounds", site,
+              "compare the offsets, and the shape given to `global_tensor`, with the size of the array",
+              "%s %" PRId64 " bytes at byte %" PRId64 " of `%s`, which has %" PRId64 " bytes; %s",
+              writes ? "a write of" : "a read of", bytes, offset, block->grid->argument_names[argument], size,
+              writes ? "what lies outside is not written" : "what lies outside reads as 0");
+  return end;
+}
+
+void asc_global_read(AscBlock *block, const AscSite *site, size_t argument, int64_t offset, void *to, int64_t bytes) {
+  int64_t skipped, end = clip(block, site, argument, offset, bytes, false, &skipped);
+  const char *data = block->grid->launch->arguments[argument].data;
+  if (end - skipped != bytes) memset(to, 0, (size_t)bytes);
+  if (end > skipped) memcpy((char *)to + skipped, data + (offset + skipped), (size_t)(end - skipped));
+}
+
+void asc_global_write(AscBlock *block, const AscSite *site, size_t argument, int64_t offset, const void *from,
+                      int64_t bytes) {
+  int64_t skipped, end = clip(block, site, argument, offset, bytes, true, &skipped);
+  char *data = block->grid->launch->arguments[argument].data;
+  if (end > skipped) memcpy(data + (offset + skipped), (const char *)from + skipped, (size_t)(end - skipped));
+}
+
+// Without barriers a block runs to its end, so it can borrow the worker's memory.
+static void run_whole_block(void *context, AscWorker *worker, uint32_t index) {
+  AscGrid *grid = context;
+  AscBlock block = {.grid = grid,
+                    .index = index,
+                    .on_calling_thread = worker->is_caller,
+                    .memory = asc_worker_memory(worker, grid->block_bytes)};
+  if (!block.memory) atomic_store(&grid->out_of_memory, true);
+  else if (!(index % 64 == 63 ? asc_block_should_stop(&block) : is_cancelled(&block))) grid->run_block(&block);
+}
+
+static void run_to_barrier(void *context, AscWorker *worker, uint32_t index) {
+  AscGrid *grid = context;
+  AscBlock *block = &grid->blocks[index];
+  block->on_calling_thread = worker->is_caller;
+  block->state = asc_block_should_stop(block) ? ASC_BLOCK_STOPPED : grid->run_block(block);
+  block->is_resumed = true;
+}
+
+// Returns whether every block waits at a barrier, so that all may go on.
+static bool all_arrived(AscGrid *grid) {
+  AscBlock *waiting = NULL, *finished = NULL;
+  for (uint32_t i = grid->launch->blocks; i-- > 0;) {
+    if (grid->blocks[i].state == ASC_BLOCK_STOPPED) return false;
+    *(grid->blocks[i].state == ASC_BLOCK_FINISHED ? &finished : &waiting) = &grid->blocks[i];
+  }
+  if (waiting && finished)
+    asc_finding(waiting, ASC_ERROR, "deadlock", waiting->barrier,
+                "every block must call `sync_all` the same number of times",
+                "`sync_all` waits for block %" PRIu32 ", which has finished", finished->index);
+  return !finished;
+}
+
+static void run_in_rounds(AscGrid *grid) {
+  uint32_t count = grid->launch->blocks;
+  size_t stride = (size_t)asc_round_up((int64_t)grid->block_bytes + 1, CACHE_LINE);
+  char *memory = mmap(NULL, stride * count, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) {
+    atomic_store(&grid->out_of_memory, true);
+    return;
+  }
+  grid->blocks = ASC_ARENA_ARRAY(&grid->arena, AscBlock, count);
+  for (uint32_t i = 0; i < count; i++)
+    grid->blocks[i] = (AscBlock){.grid = grid, .index = i, .memory = memory + i * stride};
+  do asc_pool_run(grid->pool, &(AscJob){run_to_barrier, poll_caller, grid, count});
+  while (all_arrived(grid));
+  munmap(memory, stride * count);
+}
+
+static int warnings_first_by_place(const void *left, const void *right) {
+  const struct AscFinding *a = left, *b = right;
+  if (a->severity != b->severity) return a->severity == ASC_WARNING ? -1 : 1;
+  int order = compare_places(&a->site, &b->site);
+  return order ? order : strcmp(a->kind, b->kind);
+}
+
+AscStatus asc_grid_run(AscGrid *grid, AscDiagnostics *diagnostics) {
+  atomic_init(&grid->first_failed, UINT32_MAX);
+  pthread_mutex_init(&grid->findings_lock, NULL);
+  if (grid->has_barriers) run_in_rounds(grid);
+  else asc_pool_run(grid->pool, &(AscJob){run_whole_block, poll_caller, grid, grid->launch->blocks});
+
+  uint32_t failed = atomic_load(&grid->first_failed);
+  if (grid->findings.count)
+    qsort(grid->findings.items, grid->findings.count, sizeof(struct AscFinding), warnings_first_by_place);
+  for (size_t i = 0; i < grid->findings.count; i++) {
+    // How far the blocks after a failed one got is a matter of timing.
+    if (grid->findings.items[i].block <= failed) asc_diagnostics_append(diagnostics, &grid->findings.items[i].report);
+    asc_diagnostics_clear(&grid->findings.items[i].report);
+  }
+  asc_arena_release(&grid->arena);
+  pthread_mutex_destroy(&grid->findings_lock);
+
+  if (atomic_load(&grid->interrupted)) return ASC_INTERRUPTED;
+  if (failed != UINT32_MAX) return ASC_KERNEL_ERROR;
+  if (!atomic_load(&grid->out_of_memory)) return ASC_OK;
+  asc_error(diagnostics, "memory", NULL, "no memory for %" PRIu32 " blocks of %zu bytes", grid->launch->blocks,
+            grid->block_bytes);
+  return ASC_NO_MEMORY;
+}

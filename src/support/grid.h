@@ -1,0 +1,63 @@
+// One launch as both host backends see it: resumable blocks spread over threads, the barrier between them,
+// the guard around the arguments' memory, and the findings, which do not depend on the number of threads.
+#pragma once
+
+#include "support/diagnostics.h"
+#include "support/thread_pool.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+typedef enum { ASC_BLOCK_FINISHED, ASC_BLOCK_AT_BARRIER, ASC_BLOCK_STOPPED } AscBlockState;
+
+typedef struct AscGrid AscGrid;
+
+typedef struct {
+  AscGrid *grid;
+  uint32_t index;
+  bool is_resumed; // It stopped at a barrier before, and `memory` is as it left it.
+  bool on_calling_thread;
+  AscBlockState state;
+  const AscSite *barrier; // Set by a block that stops at one.
+  void *memory;
+} AscBlock;
+
+struct AscGrid {
+  // Set by the runtime.
+  const AscLaunch *launch;
+  const char *const *argument_names;
+  AscThreadPool *pool;
+  // Set by the backend.
+  AscBlockState (*run_block)(AscBlock *block);
+  const void *program;
+  size_t block_bytes;
+  bool has_barriers;
+  // Private.
+  AscBlock *blocks;
+  atomic_uint first_failed; // Later blocks stop early; earlier ones go on, so the lowest failure is reported.
+  atomic_bool interrupted, out_of_memory;
+  int64_t next_poll_ns;
+  pthread_mutex_t findings_lock;
+  AscArena arena;
+  ASC_LIST(struct AscFinding) findings;
+};
+
+AscStatus asc_grid_run(AscGrid *grid, AscDiagnostics *diagnostics);
+
+// Call now and then in a loop; true means return ASC_BLOCK_STOPPED.
+bool asc_block_should_stop(AscBlock *block);
+
+// Of the findings of one kind at one site, the lowest block's first is kept. Returns NULL for the others.
+// Otherwise the caller writes one diagnostic to the result and then calls asc_finding_end.
+AscDiagnostics *asc_finding_begin(AscBlock *block, AscSeverity severity, const char *kind, const AscSite *site);
+void asc_finding_end(AscBlock *block);
+// Both steps at once. `kind` must be a literal.
+void asc_finding(AscBlock *block, AscSeverity severity, const char *kind, const AscSite *site, const char *help,
+                 const char *format, ...) ASC_PRINTF(6);
+void asc_find_division_by_zero(AscBlock *block, const AscSite *site);
+
+// Copy between an argument, from byte `offset`, and local memory. What lies outside the argument reads as
+// zero or is not written, with a warning.
+void asc_global_read(AscBlock *block, const AscSite *site, size_t argument, int64_t offset, void *to, int64_t bytes);
+void asc_global_write(AscBlock *block, const AscSite *site, size_t argument, int64_t offset, const void *from,
+                      int64_t bytes);

@@ -1,0 +1,56 @@
+// Core counts are from the platform files of the CANN runtime; sizes are from the Ascend C programming guide.
+#include "target/platforms.h"
+
+#include <string.h>
+
+// Select keeps scratch data in the top 8 KiB.
+static const AscArch c220 = {.id = ASC_ARCH_C220,
+                             .name = "c220",
+                             .ub_bytes = 192 << 10,
+                             .usable_ub_bytes = 184 << 10,
+                             .takes_ffts_address = true};
+static const AscArch c310 = {.id = ASC_ARCH_C310,
+                             .name = "c310",
+                             .ub_bytes = 248 << 10,
+                             .usable_ub_bytes = 248 << 10,
+                             .orders_vector_pipe = true};
+
+// clang-format off
+const AscPlatform asc_platforms[] = {
+    // name             arch   cube and vector cores
+    {"Ascend910B1",      &c220, 24, 48},
+    {"Ascend910B2",      &c220, 24, 48},
+    {"Ascend910B2C",     &c220, 24, 48},
+    {"Ascend910B3",      &c220, 20, 40},
+    {"Ascend910B4",      &c220, 20, 40},
+    {"Ascend910B4-1",    &c220, 20, 40},
+    {"Ascend910_9362",   &c220, 20, 40},
+    {"Ascend910_9372",   &c220, 20, 40},
+    {"Ascend910_9381",   &c220, 24, 48},
+    {"Ascend910_9382",   &c220, 24, 48},
+    {"Ascend910_9391",   &c220, 24, 48},
+    {"Ascend910_9392",   &c220, 24, 48},
+    {"Ascend950PR_950z", &c310,  4,  8},
+    {"Ascend950PR_9579", &c310, 28, 56},
+    {"Ascend950PR_957b", &c310, 28, 56},
+    {"Ascend950PR_957c", &c310, 28, 56},
+    {"Ascend950PR_957d", &c310, 28, 56},
+    {"Ascend950PR_9589", &c310, 32, 64},
+    {"Ascend950PR_958b", &c310, 32, 64},
+    {"Ascend950PR_9599", &c310, 36, 72},
+    // PyAsc accepts these too. We take them for earlier names of the 950PR parts with the same numbers.
+    {"Ascend910_9579",   &c310, 28, 56},
+    {"Ascend910_9589",   &c310, 32, 64},
+    {"Ascend910_9599",   &c310, 36, 72},
+};
+// clang-format on
+const size_t asc_platform_count = sizeof(asc_platforms) / sizeof(asc_platforms[0]);
+
+const char *const asc_pipe_names[] = {[ASC_PIPE_S] = "S",       [ASC_PIPE_V] = "V",     [ASC_PIPE_MTE2] = "MTE2",
+                                      [ASC_PIPE_MTE3] = "MTE3", [ASC_PIPE_ALL] = "ALL", NULL};
+
+const AscPlatform *asc_platform_named(const char *name) {
+  for (size_t i = 0; i < asc_platform_count; i++)
+    if (!name || strcmp(asc_platforms[i].name, name) == 0) return &asc_platforms[i];
+  return NULL;
+}

@@ -1,0 +1,127 @@
+// Runs passes on a file of MLIR and prints the result, for tests and for looking into the compiler.
+#include "emit/emit.h"
+#include "ir/context.h"
+#include "ir/verify.h"
+#include "passes/passes.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { EXIT_BAD_KERNEL = 1, EXIT_BAD_USAGE = 2 };
+
+typedef struct {
+  const char *path;
+  const char **passes;
+  AscPassOptions options;
+  AscAliases aliases;
+  bool lowers, emits, with_locations, splits;
+} Request;
+
+static void print_usage(void) {
+  puts("usage: openasc-opt FILE [OPTION...] [--PASS...]\n\n"
+       "FILE holds one func.func; - reads standard input.\n\n"
+       "  --platform=NAME      the chip (default: Ascend910B1)\n"
+       "  --aliased            assume that all pointers may overlap\n"
+       "  --lower              after the passes, run the whole pipeline to ascendc IR\n"
+       "  --emit               print Ascend C\n"
+       "  --locations          print source locations\n"
+       "  --split-input-file   treat the parts between `// -----` lines as files of their own\n"
+       "  --irdl               print our dialects, and stop\n\nPasses, run in the order given:");
+  for (size_t i = 0; asc_pass_info(i); i++) printf("  --%-18s %s\n", asc_pass_info(i)->name, asc_pass_info(i)->summary);
+}
+
+static bool read_file(const char *path, AscText *text) {
+  FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
+  if (!file) return false;
+  char chunk[BUFSIZ];
+  do asc_text_append(text, chunk, fread(chunk, 1, sizeof(chunk), file));
+  while (!feof(file) && !ferror(file));
+  bool ok = !ferror(file);
+  return fclose(file) == 0 && ok;
+}
+
+static bool transform(MlirContext context, const char *text, Request *request, AscArena *arena) {
+  MlirModule module = asc_module_parse(context, text, request->options.diagnostics);
+  if (!module.ptr) return false;
+  bool ok = asc_run_passes(module, request->passes, &request->options);
+  if (ok && request->lowers) {
+    MlirModule lowered =
+        asc_optimize(module, &request->options) ? asc_lower(module, &request->options) : (MlirModule){0};
+    mlirModuleDestroy(module);
+    if (!lowered.ptr) return false;
+    module = lowered;
+  }
+  ok = ok && mlirOperationVerify(mlirModuleGetOperation(module)) &&
+       asc_verify_module(module, request->options.diagnostics);
+  if (ok && request->emits && !asc_is_lowered(asc_module_kernel(module)))
+    ok = asc_error(request->options.diagnostics, "usage", NULL, "--emit takes ascendc IR; add --lower") == ASC_OK;
+  if (ok)
+    puts(request->emits ? asc_emit_ascendc(asc_module_kernel(module), request->options.platform, arena)
+                        : asc_module_print(module, request->with_locations, arena));
+  mlirModuleDestroy(module);
+  return ok;
+}
+
+static int run(Request *request, AscArena *arena) {
+  AscText input = {0};
+  bool is_read = read_file(request->path, &input);
+  char *part = asc_text_finish(&input, arena);
+  if (!is_read) {
+    perror(request->path);
+    return EXIT_BAD_USAGE;
+  }
+  int status = EXIT_SUCCESS;
+  MlirContext context = asc_context_create();
+  while (part) {
+    char *end = request->splits ? strstr(part, "\n// -----") : NULL;
+    if (end) *end++ = '\0';
+    if (!transform(context, part, request, arena)) status = EXIT_BAD_KERNEL;
+    part = end;
+  }
+  mlirContextDestroy(context);
+  for (size_t i = 0; i < asc_diagnostics_count(request->options.diagnostics); i++)
+    (void)fprintf(stderr, "%s\n", asc_diagnostics_text(request->options.diagnostics, i));
+  return status;
+}
+
+// Returns an exit status if the command is done, and otherwise -1.
+static int parse_arguments(char **arguments, Request *request, AscArena *arena) {
+  for (const char **next_pass = request->passes; *arguments; arguments++) {
+    const char *word = *arguments;
+    if (strcmp(word, "--help") == 0) {
+      print_usage();
+      return EXIT_SUCCESS;
+    }
+    if (strcmp(word, "--irdl") == 0) {
+      AscText irdl = {0};
+      asc_dialects_irdl(&irdl);
+      return fputs(asc_text_finish(&irdl, arena), stdout) < 0;
+    }
+    if (strncmp(word, "--platform=", strlen("--platform=")) == 0)
+      request->options.platform = asc_platform_named(strchr(word, '=') + 1);
+    else if (strcmp(word, "--aliased") == 0) memset(&request->aliases, 0xff, sizeof(request->aliases));
+    else if (strcmp(word, "--lower") == 0) request->lowers = true;
+    else if (strcmp(word, "--emit") == 0) request->emits = true;
+    else if (strcmp(word, "--locations") == 0) request->with_locations = true;
+    else if (strcmp(word, "--split-input-file") == 0) request->splits = true;
+    else if (strncmp(word, "--", 2) == 0) *next_pass++ = word + 2;
+    else request->path = word;
+  }
+  if (request->path && request->options.platform) return -1;
+  (void)fprintf(stderr, "openasc-opt: %s; see --help\n", request->path ? "unknown platform" : "no input file");
+  return EXIT_BAD_USAGE;
+}
+
+int main(int count, char **arguments) {
+  AscArena arena = {0};
+  AscDiagnostics diagnostics = {0};
+  Request request = {.passes = ASC_ARENA_ARRAY(&arena, const char *, (size_t)count + 1)};
+  request.options =
+      (AscPassOptions){.platform = asc_platform_named(NULL), .aliases = &request.aliases, .diagnostics = &diagnostics};
+  int status = parse_arguments(arguments + 1, &request, &arena);
+  if (status < 0) status = run(&request, &arena);
+  asc_diagnostics_clear(&diagnostics);
+  asc_arena_release(&arena);
+  return status;
+}
