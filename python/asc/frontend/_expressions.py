@@ -1,0 +1,278 @@
+"""Evaluates expressions. Run-time values overload Python's operators, so most nodes need no second meaning."""
+
+from __future__ import annotations
+
+import abc
+import ast
+import builtins
+import difflib
+import functools
+import inspect
+import operator
+import types
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from .._errors import Refusal
+from ..language import _ranges
+from ..language._constexpr import unwrap
+from ..language._dtypes import int1
+from ..language._values import PlainValue
+from ._builtins import ON_RUN_TIME_VALUES, holds_run_time
+from ._control_flow import branch, truth
+from ._frame import DEEPEST_CALL, Frame
+from ._guards import is_library
+from ._source import Source, SourceFunction
+
+OPERATORS = {
+    ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod", ast.Pow: "pow",
+    ast.LShift: "lshift", ast.RShift: "rshift", ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor", ast.MatMult: "matmul",
+    ast.UAdd: "pos", ast.USub: "neg", ast.Invert: "invert",
+}  # fmt: skip
+_COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge,
+    ast.Is: operator.is_, ast.IsNot: operator.is_not, ast.In: lambda item, items: item in items, ast.NotIn: lambda item, items: item not in items,
+}  # fmt: skip
+_UNSUPPORTED: dict[str, tuple[str, str]] = {
+    "Lambda": ("`lambda`", "define a helper with `def` outside the kernel"),
+    "FunctionDef": ("a nested `def`", "move the helper out of the kernel"),
+    "Try": ("`try`", "a kernel cannot raise or catch; test the condition with `if`"),
+    "Raise": ("`raise`", "use `assert` on compile-time values, or check on the host"),
+    "Import": ("`import`", "import at the top of the file"),
+    "ImportFrom": ("`import`", "import at the top of the file"),
+    "NamedExpr": ("`:=`", "assign in a statement of its own"),
+    "Global": ("`global`", "kernels read globals at compile time and cannot assign them"),
+    "Nonlocal": ("`nonlocal`", "kernels read outer variables at compile time and cannot assign them"),
+    "Delete": ("`del`", "a tile's memory is reused after its last use anyway"),
+    "ClassDef": ("`class`", "define it outside the kernel"),
+    "Match": ("`match`", "use `if` and `elif`"),
+    "DictComp": ("a dict comprehension", "use `dict` on a list of pairs"),
+    "SetComp": ("a set comprehension", "use `set` on a list"),
+    "YieldFrom": ("`yield`", "return the values as a tuple"),
+    "Yield": ("`yield`", "return the values as a tuple"),
+}
+
+
+def unsupported(node: ast.AST) -> Refusal:
+    name = type(node).__name__
+    what, help = _UNSUPPORTED.get(name, (f"`{name.lower()}`", "do this on the host, before the launch"))
+    return Refusal("syntax", f"{what} is not supported in a kernel", help)
+
+
+def _is_harmless(node: ast.AST) -> bool:
+    """Whether evaluating it when Python would have skipped it can do no harm."""
+    return not any(isinstance(inner, ast.Call | ast.BinOp) for inner in ast.walk(node))
+
+
+class Expressions(Frame, abc.ABC):
+    @abc.abstractmethod
+    def assign(self, target: ast.expr, value: Any) -> None:
+        """Bind a target, as in `target = value`."""
+
+    @abc.abstractmethod
+    def run(self) -> Any:
+        """Walk the function's body, and give what it returns."""
+
+    def evaluate(self, node: ast.expr) -> Any:
+        try:
+            method = getattr(self, f"_{type(node).__name__}", None)
+            if method is None:
+                raise unsupported(node)
+            return method(node)
+        except Exception as error:
+            explained = self.explain(error, node)
+            raise explained from explained.__cause__
+
+    def _at(self, node: ast.expr, function: Callable[..., Any], *arguments: Any) -> Any:
+        self.locate(node)
+        return function(*arguments)
+
+    def _each(self, nodes: Iterable[ast.expr]) -> list[Any]:
+        values: list[Any] = []
+        for node in nodes:
+            values += self.evaluate(node.value) if isinstance(node, ast.Starred) else [self.evaluate(node)]
+        return values
+
+    def _Constant(self, node: ast.Constant) -> Any:
+        return node.value
+
+    def _Name(self, node: ast.Name) -> Any:
+        return self.look_up(node.id)
+
+    def _List(self, node: ast.List) -> list[Any]:
+        return self._each(node.elts)
+
+    def _Tuple(self, node: ast.Tuple) -> tuple[Any, ...]:
+        return tuple(self._each(node.elts))
+
+    def _Set(self, node: ast.Set) -> set[Any]:
+        return set(self._each(node.elts))
+
+    def _Dict(self, node: ast.Dict) -> dict[Any, Any]:
+        result = {}
+        for key, value in zip(node.keys, node.values, strict=True):
+            result.update(self.evaluate(value) if key is None else {self.evaluate(key): self.evaluate(value)})
+        return result
+
+    def _Slice(self, node: ast.Slice) -> slice:
+        return slice(*(part and self.evaluate(part) for part in (node.lower, node.upper, node.step)))
+
+    def _Subscript(self, node: ast.Subscript) -> Any:
+        container, index = self.evaluate(node.value), self.evaluate(node.slice)
+        if holds_run_time(container) and not isinstance(container, list | tuple | dict):
+            raise Refusal(
+                "type",
+                f"{container!r} cannot be indexed",
+                "`copy_in(tensor, offsets, shape)` reads a part of a tensor, and without a shape one element",
+            )
+        return unwrap(container[index])
+
+    def _JoinedStr(self, node: ast.JoinedStr) -> str:
+        return "".join(self._each(node.values))
+
+    def _FormattedValue(self, node: ast.FormattedValue) -> str:
+        conversions: dict[int, Callable[[Any], Any]] = {ord("r"): repr, ord("s"): str, ord("a"): ascii}
+        value = conversions.get(node.conversion, unwrap)(self.evaluate(node.value))
+        return format(value, self.evaluate(node.format_spec) if node.format_spec else "")
+
+    def _Attribute(self, node: ast.Attribute) -> Any:
+        owner = self.evaluate(node.value)
+        if not isinstance(owner, types.ModuleType):
+            return unwrap(getattr(owner, node.attr))
+        if not hasattr(owner, node.attr):
+            similar = difflib.get_close_matches(node.attr, [name for name in dir(owner) if not name.startswith("_")], 1)
+            raise Refusal(
+                "name", f"`{owner.__name__}` has no `{node.attr}`", f"did you mean `{similar[0]}`?" if similar else ""
+            )
+        if owner.__name__.partition(".")[0] in ("asc", "asc2", "math"):  # Watching these would slow every launch.
+            return getattr(owner, node.attr)
+        return unwrap(self.trace.guards.watch(owner, node.attr, functools.partial(getattr, owner, node.attr)))
+
+    def _BinOp(self, node: ast.BinOp) -> Any:
+        return self._at(
+            node,
+            getattr(operator, f"__{OPERATORS[type(node.op)]}__"),
+            self.evaluate(node.left),
+            self.evaluate(node.right),
+        )
+
+    def _UnaryOp(self, node: ast.UnaryOp) -> Any:
+        if not isinstance(node.op, ast.Not):
+            return self._at(node, getattr(operator, OPERATORS[type(node.op)]), self.evaluate(node.operand))
+        holds = self.test(node.operand)
+        return ~holds if isinstance(holds, PlainValue) else not holds
+
+    def test(self, node: ast.expr) -> bool | PlainValue:
+        value = self.evaluate(node)
+        try:
+            self.locate(node)
+            return truth(value)
+        except Refusal as refusal:
+            raise self.explain(refusal, node) from None
+
+    def choose(
+        self,
+        node: ast.stmt | ast.expr,
+        condition: bool | PlainValue,
+        then: Callable[[], Any],
+        otherwise: Callable[[], Any],
+    ) -> Any:
+        if not isinstance(condition, PlainValue):
+            return then() if condition else otherwise()
+
+        def arm(body: Callable[[], Any]) -> Any:
+            result = body()
+            self.locate(node)
+            return result
+
+        with self.region("run-time"):
+            return branch(self.variables, condition, lambda: arm(then), lambda: arm(otherwise))
+
+    def _IfExp(self, node: ast.IfExp) -> Any:
+        return self.choose(
+            node, self.test(node.test), lambda: self.evaluate(node.body), lambda: self.evaluate(node.orelse)
+        )
+
+    def _short_circuit(self, node: ast.expr, first: Any, rest: Callable[[], Any], *, is_and: bool) -> Any:
+        self.locate(node)
+        if isinstance(first, PlainValue) and first.dtype == int1 and _is_harmless(node):
+            second = rest()
+            if isinstance(second, PlainValue) and second.dtype == int1:
+                return self._at(node, operator.and_ if is_and else operator.or_, first, second)
+        return self.choose(node, truth(first), *((rest, lambda: first) if is_and else (lambda: first, rest)))
+
+    def _BoolOp(self, node: ast.BoolOp) -> Any:
+        def from_here(values: list[ast.expr]) -> Any:
+            first = self.evaluate(values[0])
+            return (
+                self._short_circuit(node, first, lambda: from_here(values[1:]), is_and=isinstance(node.op, ast.And))
+                if values[1:]
+                else first
+            )
+
+        return from_here(node.values)
+
+    def _Compare(self, node: ast.Compare) -> Any:
+        def from_here(left: Any, index: int) -> Any:
+            right = self.evaluate(node.comparators[index])
+            result = self._at(node, _COMPARISONS[type(node.ops[index])], left, right)
+            return (
+                self._short_circuit(node, result, lambda: from_here(right, index + 1), is_and=True)
+                if node.ops[index + 1 :]
+                else result
+            )
+
+        return from_here(self.evaluate(node.left), 0)
+
+    def _bindings(self, generators: list[ast.comprehension]) -> Iterator[None]:
+        if not generators:
+            yield
+            return
+        for item in self.evaluate(generators[0].iter):
+            self.count_statement()
+            self.assign(generators[0].target, item)
+            if all(self.evaluate(condition) for condition in generators[0].ifs):
+                yield from self._bindings(generators[1:])
+
+    def _ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> list[Any]:
+        outer = self.variables
+        self.variables = dict(outer)
+        try:
+            return [self.evaluate(node.elt) for _ in self._bindings(node.generators)]
+        finally:
+            self.variables = outer
+
+    _GeneratorExp = _ListComp
+
+    def _Call(self, node: ast.Call) -> Any:
+        function, arguments = self.evaluate(node.func), self._each(node.args)
+        keywords: dict[str, Any] = {}
+        for keyword in node.keywords:
+            value = self.evaluate(keyword.value)
+            keywords.update(value if keyword.arg is None else {keyword.arg: value})
+        location = self.locate(node)
+        has_run_time = holds_run_time([arguments, keywords])
+        if function is builtins.range:
+            function = _ranges.range
+        elif has_run_time and isinstance(function, type | types.BuiltinFunctionType):
+            function = ON_RUN_TIME_VALUES.get(function, function)
+        if isinstance(function, SourceFunction):
+            return self._inline(function._source, arguments, keywords, location)
+        if has_run_time and isinstance(function, types.FunctionType) and not is_library(function):
+            source = Source(function)
+            if source.definition is not None:
+                return self._inline(source, arguments, keywords, location)
+        return unwrap(function(*arguments, **keywords))
+
+    def _inline(self, source: Source, arguments: list[Any], keywords: dict[str, Any], location: int) -> Any:
+        function = source.function
+        if self.depth >= DEEPEST_CALL:
+            raise Refusal(
+                "limit",
+                f"calls nest deeper than the limit of {DEEPEST_CALL}",
+                "helpers are inlined, so a recursion must end at compile time",
+            )
+        self.trace.guards.watch(function, "defaults", lambda: (function.__defaults__, function.__kwdefaults__))
+        bound = inspect.signature(function, follow_wrapped=False).bind(*arguments, **keywords)
+        bound.apply_defaults()
+        return type(self)(self.trace, source, dict(bound.arguments), location, self.depth + 1).run()

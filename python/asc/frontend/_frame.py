@@ -1,0 +1,112 @@
+"""One call of a kernel or helper while it is walked: its names, its place in the source, and its errors."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+from .. import _core
+from .._errors import CompileError, Refusal, compile_error
+from ..language._constexpr import unwrap
+from ._guards import MISSING, Guards, cell_contents
+from ._merging import Unavailable
+from ._source import Source, encoded
+
+MOST_STATEMENTS = 50_000
+DEEPEST_CALL = 32
+DEEPEST_NESTING = 16
+
+_KINDS = {TypeError: "type", AssertionError: "assert", NameError: "name", AttributeError: "name"}
+
+
+@dataclasses.dataclass
+class Trace:
+    """What all the frames of one compile share."""
+
+    builder: _core.Builder
+    guards: Guards
+    captures_exceptions: bool
+    statements: int = 0
+    nesting: int = 0
+
+
+class Frame:
+    def __init__(
+        self, trace: Trace, source: Source, variables: dict[str, Any], caller: int = -1, depth: int = 0
+    ) -> None:
+        self.trace, self.source, self.variables, self.depth = trace, source, variables, depth
+        self.regions: list[str] = []  # "unrolled" or "run-time", for each loop or branch that we are inside.
+        self._caller = caller
+
+    def locate(self, node: ast.stmt | ast.expr) -> int:
+        """Operations built from now on belong to `node`."""
+        return self.trace.builder.locate(*self.source.place(node), self._caller)
+
+    def explain(self, error: Exception, node: ast.stmt | ast.expr) -> Exception:
+        """The exception to raise for one that arose at `node`."""
+        if isinstance(error, CompileError):
+            return error
+        if isinstance(error, _core.Failure):
+            return compile_error(*error.args[1][-1][1:])
+        if isinstance(error, RecursionError):
+            error = Refusal(
+                "limit",
+                "expressions and calls nest deeper than Python's recursion limit allows",
+                "split this into several statements",
+            )
+        if isinstance(error, Refusal):
+            kind, message, help = error.kind, error.message, error.help
+        elif self.trace.captures_exceptions:
+            kind, message, help = _KINDS.get(type(error), "value"), f"{type(error).__name__}: {error}", ""
+        else:
+            return error
+        self.locate(node)
+        explained = compile_error(*self.trace.builder.render(kind, encoded(message), encoded(help))[-1][1:])
+        explained.__cause__ = None if isinstance(error, Refusal) else error.with_traceback(None)
+        return explained
+
+    def count_statement(self) -> None:
+        self.trace.statements += 1
+        if self.trace.statements > MOST_STATEMENTS:
+            raise Refusal(
+                "limit",
+                f"the kernel unrolls to more than the limit of {MOST_STATEMENTS} statements",
+                "use a run-time loop, with `range`",
+            )
+
+    @contextlib.contextmanager
+    def region(self, kind: str) -> Iterator[None]:
+        nests = kind == "run-time"
+        if self.trace.nesting + nests > DEEPEST_NESTING:
+            raise Refusal("limit", f"run-time loops and branches nest deeper than the limit of {DEEPEST_NESTING}")
+        self.regions.append(kind)
+        self.trace.nesting += nests
+        try:
+            yield
+        finally:
+            self.trace.nesting -= nests
+            self.regions.pop()
+
+    def look_up(self, name: str) -> Any:
+        function = self.source.function
+        code = function.__code__
+        if name in self.variables or name in code.co_varnames + code.co_cellvars:
+            value = self.variables.get(name, MISSING)
+        elif name in code.co_freevars:
+            cell = (function.__closure__ or ())[code.co_freevars.index(name)]
+            value = self.trace.guards.watch(cell, name, functools.partial(cell_contents, cell))
+        else:
+            value = self.trace.guards.watch(
+                function.__globals__, name, functools.partial(function.__globals__.get, name, MISSING)
+            )
+            value = getattr(builtins, name, MISSING) if value is MISSING else value
+        if value is MISSING:
+            raise NameError(f"name {name!r} is not defined")
+        if isinstance(value, Unavailable):
+            raise Refusal("type", f"`{name}` {value.reason}", value.help)
+        return unwrap(value)

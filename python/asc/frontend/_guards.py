@@ -1,0 +1,166 @@
+"""What a compile read from outside its arguments, so that a launch can tell whether that still holds."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import os
+import sys
+import sysconfig
+import types
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+from ..language._constexpr import ConstExpr
+from ..language._dtypes import DataType
+from ._source import SourceFunction
+
+_DEEPEST = 12
+_BY_VALUE = frozenset({int, bool, str, bytes, type(None), DataType, range})
+MISSING = object()
+
+
+class Opaque(Exception):
+    """The value may change without our seeing it, so no compile that read it can be reused."""
+
+
+@functools.cache
+def _library_folders() -> tuple[str, ...]:
+    ours = os.path.dirname(os.path.dirname(__file__))
+    return (*(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib")), ours + os.sep, "<frozen")
+
+
+def is_library(function: types.FunctionType) -> bool:
+    return function.__code__.co_filename.startswith(_library_folders())
+
+
+def _names_in(code: types.CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _names_in(constant)
+
+
+def cell_contents(cell: types.CellType) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:
+        return MISSING
+
+
+def _reachable(function: types.FunctionType) -> list[Any]:
+    """All that running it could read by name, also as an attribute of a module."""
+    names = list(dict.fromkeys(_names_in(function.__code__)))
+    found = [function.__globals__.get(name) for name in names] + [
+        cell_contents(cell) for cell in function.__closure__ or ()
+    ]
+    opened = set()
+    for value in found:  # It grows as modules lead to modules.
+        if isinstance(value, types.ModuleType) and value not in opened:
+            opened.add(value)
+            found.extend(vars(value)[name] for name in names if name in vars(value))
+    return [function.__defaults__, function.__kwdefaults__, *found]
+
+
+def _parts(value: Any) -> list[Any]:
+    if isinstance(value, list | tuple):
+        return list(value)
+    if isinstance(value, dict):
+        return list(value.items())
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=repr)
+    if isinstance(value, ConstExpr):
+        return [value.value]
+    if isinstance(value, types.MethodType):
+        return [value.__func__, value.__self__]
+    if isinstance(value, functools.partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, types.SimpleNamespace):
+        return [vars(value)]
+    # Only in plain Python classes is the dictionary all that there is.
+    if all(_is_plain_class(base) for base in type(value).__mro__[:-1]) and hasattr(value, "__dict__"):
+        return [vars(value), type(value)]
+    raise Opaque
+
+
+def _is_plain_class(cls: type) -> bool:
+    is_immutable = cls.__flags__ & (1 << 8)
+    return not is_immutable and not vars(cls).get("__slots__") and not cls.__module__.startswith(("torch", "numpy"))
+
+
+def _is_library_class(cls: type) -> bool:
+    path = getattr(sys.modules.get(cls.__module__), "__file__", None)
+    return cls.__module__ != "__main__" and (path is None or path.startswith(_library_folders()))
+
+
+def fingerprint(value: Any, path: tuple[int, ...] = ()) -> Hashable:
+    """Equal for two values only if a kernel cannot tell them apart: 1, 1.0 and True all differ."""
+    kind = type(value)
+    if kind in _BY_VALUE:
+        return kind, value
+    if isinstance(value, float):
+        return kind, float(value).hex()
+    if kind.__module__ in ("numpy", "ml_dtypes") and hasattr(value, "tobytes"):
+        return kind, value.dtype, value.shape, value.tobytes()
+    is_fixed = (
+        isinstance(value, enum.Enum | types.ModuleType | SourceFunction)
+        or kind.__name__ in ("dtype", "ufunc")
+        or value is MISSING
+    )
+    if (
+        is_fixed
+        or id(value) in path
+        or (isinstance(value, types.FunctionType) and is_library(value))
+        or (isinstance(value, type) and _is_library_class(value))
+    ):
+        return (kind, value) if is_fixed or callable(value) else path.index(id(value))
+    if len(path) > _DEEPEST:
+        raise Opaque
+    inner = (*path, id(value))
+    if isinstance(value, types.BuiltinFunctionType):
+        return value.__qualname__, fingerprint(value.__self__, inner)
+    if isinstance(value, types.FunctionType):
+        return value.__code__, *(fingerprint(part, inner) for part in _reachable(value))
+    if isinstance(value, type):
+        members = [
+            item
+            for cls in value.__mro__[:-1]
+            for name, item in vars(cls).items()
+            if not name.startswith("_") or callable(item)
+        ]
+        return value, *(fingerprint(getattr(item, "__func__", getattr(item, "fget", item)), inner) for item in members)
+    return kind, *(fingerprint(part, inner) for part in _parts(value))
+
+
+class Guards:
+    def __init__(self) -> None:
+        self._fixed: list[tuple[Callable[[], Any], Any]] = []
+        self._changeable: list[tuple[Callable[[], Any], Hashable]] = []
+        self._seen: set[tuple[int, str]] = set()
+        self._is_reusable = True
+
+    def watch(self, owner: object, name: str, read: Callable[[], Any]) -> Any:
+        """Return `read()`, and remember it."""
+        value = read()
+        if (id(owner), name) not in self._seen:
+            self._seen.add((id(owner), name))
+            try:
+                if isinstance(value, types.ModuleType | SourceFunction) or value is MISSING:
+                    self._fixed.append((read, value))
+                else:
+                    self._changeable.append((read, fingerprint(value)))
+            except Opaque:
+                self._is_reusable = False
+        return value
+
+    def hold(self) -> bool:
+        try:
+            for read, value in self._fixed:
+                if read() is not value:
+                    return False
+            for read, mark in self._changeable:
+                if fingerprint(read()) != mark:
+                    return False
+        except (Opaque, AttributeError):
+            return False
+        return self._is_reusable

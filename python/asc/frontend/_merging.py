@@ -1,0 +1,221 @@
+"""How variables come out of a run-time loop or branch.
+
+A body is walked once but may run any number of times. So we compare the variables, and the lists and dicts that
+they reach, before and after the walk; what differs becomes a value that the loop or branch passes on.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from .._errors import Refusal
+from ..language._creation import natural_dtype
+from ..language._dtypes import DataType, float32
+from ..language._tensors import GlobalAddress, GlobalTensor
+from ..language._values import LocalTensor, PlainValue, Value, builder, describe, operand, wrap
+from ._guards import MISSING
+
+if TYPE_CHECKING:
+    from .._core import Handle, Type
+
+Slot = tuple[int, Any]  # Which container, and the key in it. Container 0 holds the variables.
+
+
+@dataclasses.dataclass(frozen=True)
+class Unavailable:
+    """In place of a variable that has no one value at this point."""
+
+    reason: str
+    help: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Varying:
+    """In a pattern: a run-time value of this type."""
+
+    kind: str
+    dtype: DataType
+    shape: tuple[int, ...] = ()
+
+    @property
+    def type(self) -> Type:
+        return self.kind, self.dtype.name, self.shape
+
+    def __str__(self) -> str:
+        return repr(wrap((0, 0, *self.type))) if self.kind != "pointer" else f"a pointer to {self.dtype}"
+
+
+class Mismatch(Exception):
+    """Two values have no type in common."""
+
+
+def _parts(value: Any) -> tuple[Any, ...] | None:
+    if isinstance(value, GlobalAddress):
+        return value._pointer, value._offset
+    if isinstance(value, GlobalTensor):
+        return value._base, *value.shape
+    return tuple(value) if isinstance(value, list | tuple) else None
+
+
+def _rebuild(model: Any, parts: list[Any]) -> Any:
+    if isinstance(model, GlobalAddress):
+        return GlobalAddress(*parts)
+    if isinstance(model, GlobalTensor):
+        return GlobalTensor(parts[0], tuple(parts[1:]))
+    if isinstance(model, list):
+        return parts
+    return model._make(parts) if hasattr(model, "_make") else tuple(parts)
+
+
+def varying(value: Any) -> Varying | None:
+    if isinstance(value, Value):
+        return Varying(value._handle[2], value.dtype, value._handle[4])
+    if isinstance(value, int | float):
+        return Varying("scalar", natural_dtype(value))
+    return value if isinstance(value, Varying) else None
+
+
+def _join_types(a: Any, b: Any) -> Varying:
+    left, right = varying(a), varying(b)
+    if left and left == right:
+        return left
+    if left and right:
+        for literal, other in ((a, right), (b, left)):
+            # A number takes the type that it meets, unless that would lose its fraction.
+            takes_type = other.kind == "tile" or (other.dtype.is_float() and isinstance(literal, float))
+            if (
+                isinstance(literal, int | float)
+                and takes_type
+                and (other.dtype.is_float() or float(literal).is_integer())
+            ):
+                return other
+        if left.kind == right.kind == "scalar":
+            has_float = left.dtype.is_float() or right.dtype.is_float()
+            return Varying(
+                "scalar", float32 if has_float else max(left.dtype, right.dtype, key=lambda dtype: dtype.bitwidth)
+            )
+    raise Mismatch(*(str(value) if isinstance(value, Varying) else describe(value) for value in (a, b)))
+
+
+def join(a: Any, b: Any) -> Any:
+    """A pattern that fits both: `a` itself where they agree, and Varying where only run time can tell."""
+    if a is b:
+        return a
+    left, right = _parts(a), _parts(b)
+    if (
+        left is not None
+        and right is not None
+        and len(left) == len(right)
+        and isinstance(b, list | tuple) == isinstance(a, list | tuple)
+    ):
+        joined = [join(*pair) for pair in zip(left, right, strict=True)]
+        return a if all(new is old for new, old in zip(joined, left, strict=True)) else _rebuild(a, joined)
+    if (
+        not isinstance(a, Value)
+        and type(a) is type(b)
+        and isinstance(a, int | float | str | DataType)
+        and repr(a) == repr(b)
+    ):
+        return a
+    joined_type = _join_types(a, b)
+    return a if isinstance(a, Varying) and joined_type == a else joined_type
+
+
+def _leaves(pattern: Any, value: Any) -> Iterator[tuple[Varying, Any]]:
+    if isinstance(pattern, Varying):
+        yield pattern, value
+    elif pattern is not value:
+        for inner in zip(_parts(pattern) or (), _parts(value) or (), strict=True):
+            yield from _leaves(*inner)
+
+
+def types_in(pattern: Any) -> list[Type]:
+    return (
+        [pattern.type]
+        if isinstance(pattern, Varying)
+        else [each for part in _parts(pattern) or () for each in types_in(part)]
+    )
+
+
+def flatten(pattern: Any, value: Any) -> list[Handle]:
+    """The parts of `value` that vary, converted to the pattern's types."""
+    return [
+        leaf._handle if wanted.kind == "pointer" else builder().convert(operand(leaf), wanted.type)
+        for wanted, leaf in _leaves(pattern, value)
+    ]
+
+
+def fill(pattern: Any, handles: Iterator[Handle]) -> Any:
+    """The opposite of `flatten`."""
+    if isinstance(pattern, Varying):
+        return wrap(next(handles))
+    parts = _parts(pattern)
+    return pattern if parts is None else _rebuild(pattern, [fill(part, handles) for part in parts])
+
+
+def frozen(value: Any, contents: Callable[[Any], Any] = list) -> Any:
+    """A copy that later changes to its lists do not reach."""
+    if not isinstance(value, list | tuple):
+        return value
+    return _rebuild(value, [frozen(part, contents) for part in (contents(value) if isinstance(value, list) else value)])
+
+
+def name_values(value: Any, name: str) -> None:
+    if isinstance(value, PlainValue | LocalTensor):
+        builder().name([value._handle], name)
+
+
+class Snapshot:
+    """The variables, and the lists and dicts that they reach, as they are now."""
+
+    def __init__(self, variables: dict[str, Any]) -> None:
+        self._containers: list[Any] = []
+        self._copies: dict[int, Any] = {}
+        self._note(variables)
+
+    def _note(self, value: Any) -> None:
+        if isinstance(value, list | dict) and id(value) not in self._copies:
+            self._containers.append(value)
+            self._copies[id(value)] = value.copy()
+        elif not isinstance(value, tuple):
+            return
+        for part in value.values() if isinstance(value, dict) else value:
+            self._note(part)
+
+    def original(self, slot: Slot) -> Any:
+        copy = self._copies[id(self._containers[slot[0]])]
+        return frozen(
+            copy.get(slot[1], MISSING) if slot[0] == 0 else copy[slot[1]], lambda items: self._copies[id(items)]
+        )
+
+    def current(self, slot: Slot) -> Any:
+        return frozen(self._containers[slot[0]][slot[1]])
+
+    def assign(self, slot: Slot, value: Any) -> None:
+        if slot[0] and isinstance(value, Unavailable):
+            raise Refusal("type", f"an entry of a list or dict {value.reason}", value.help)
+        self._containers[slot[0]][slot[1]] = value
+        if slot[0] == 0:
+            name_values(value, slot[1])
+
+    def changed(self) -> list[Slot]:
+        slots: list[Slot] = []
+        for index, container in enumerate(self._containers):
+            copy = self._copies[id(container)]
+            if index and (len(container) != len(copy) or (isinstance(copy, dict) and copy.keys() != container.keys())):
+                raise Refusal(
+                    "type",
+                    "a list or dict from outside grows or shrinks inside this run-time loop or branch",
+                    "its length must be known at compile time; loop with `static_range`",
+                )
+            before = copy if isinstance(copy, dict) else dict(enumerate(copy))
+            now = container.items() if isinstance(container, dict) else enumerate(container)
+            slots += [(index, key) for key, value in now if before.get(key, MISSING) is not value]
+        return slots
+
+    def restore(self) -> None:
+        for container in self._containers:
+            container.clear()
+            (container.update if isinstance(container, dict) else container.extend)(self._copies[id(container)])

@@ -1,0 +1,74 @@
+"""A function's text and syntax tree."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import inspect
+import linecache
+import tokenize
+import types
+
+from .._errors import compile_error
+
+_LONGEST_COMMENT = 8  # Lines above a statement that go into the Ascend C.
+
+
+def encoded(text: str) -> bytes:
+    return text.replace("\0", " ").encode(errors="backslashreplace")
+
+
+class Source:
+    def __init__(self, function: types.FunctionType) -> None:
+        self.function = function
+        self.path = function.__code__.co_filename
+        self.file = encoded(self.path)
+        # Read at once: by the first launch, the file may say something else than Python compiled.
+        linecache.checkcache(self.path)
+        self._lines = linecache.getlines(self.path, function.__globals__)
+        self._texts: dict[int, bytes] = {}
+
+    @functools.cached_property
+    def definition(self) -> ast.FunctionDef | None:
+        code = self.function.__code__
+        try:
+            block = inspect.getblock(self._lines[code.co_firstlineno - 1 :])
+            # Under a header, an indented function parses as it is, and its columns stay right.
+            is_indented = bool(block) and block[0][:1] in (" ", "\t")
+            tree = ast.parse("if 1:\n" * is_indented + "".join(block))
+        except (SyntaxError, tokenize.TokenError):
+            return None
+        ast.increment_lineno(tree, code.co_firstlineno - 1 - is_indented)
+        found = tree.body[0] if tree.body else None
+        found = found.body[0] if isinstance(found, ast.If) else found
+        return found if isinstance(found, ast.FunctionDef) and found.name == code.co_name else None
+
+    def require_definition(self) -> ast.FunctionDef:
+        if self.definition is None:
+            raise compile_error(
+                "source",
+                f"{self.path}:{self.function.__code__.co_firstlineno}: error[source]: cannot find the `def` of `{self.function.__name__}`\n"
+                "help: a kernel is compiled from its source, so define it with `def` in a file or a notebook cell, "
+                "not with `lambda`, `async def`, `exec` or at a plain prompt",
+            )
+        return self.definition
+
+    def _text(self, line: int) -> bytes:
+        if line not in self._texts:
+            first = line - 1
+            while first > 0 and line - first <= _LONGEST_COMMENT and self._lines[first - 1].lstrip().startswith("#"):
+                first -= 1
+            self._texts[line] = encoded("\n".join(text.rstrip() for text in self._lines[first:line]))
+        return self._texts[line]
+
+    def place(self, node: ast.stmt | ast.expr) -> tuple[bytes, int, int, int, bytes]:
+        """File, line, first column, the column past the last, and text. Columns count bytes, from 1."""
+        text = self._text(node.lineno)
+        end = node.end_col_offset if node.end_lineno == node.lineno else None
+        return self.file, node.lineno, node.col_offset + 1, (end or len(text.rpartition(b"\n")[2])) + 1, text
+
+
+class SourceFunction:
+    """A function that is always compiled from its source when a kernel calls it."""
+
+    _source: Source

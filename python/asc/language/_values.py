@@ -1,0 +1,251 @@
+"""Run-time scalars and tiles, as the objects that a kernel's body computes with."""
+
+from __future__ import annotations
+
+import contextvars
+import math
+import numbers
+import operator
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+from .. import _core
+from .._errors import Refusal
+from ._constexpr import unwrap
+from ._dtypes import DataType, RoundMode, TensorLocation, dtype_name, expect_unified_buffer
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+active_builder: contextvars.ContextVar[_core.Builder] = contextvars.ContextVar("active_builder")
+
+
+def builder() -> _core.Builder:
+    try:
+        return active_builder.get()
+    except LookupError:
+        raise RuntimeError(
+            "this works only inside a kernel; launch one with brackets, as in kernel[cores](...)"
+        ) from None
+
+
+class Value:
+    """Something that exists only when the kernel runs."""
+
+    __slots__ = ("_handle",)
+
+    def __init__(self, handle: _core.Handle) -> None:
+        self._handle = handle
+
+    @property
+    def dtype(self) -> DataType:
+        return DataType(self._handle[3])
+
+
+def wrap(handle: _core.Handle) -> Any:
+    return {"tile": LocalTensor, "scalar": PlainValue, "pointer": Value}[handle[2]](handle)
+
+
+def describe(value: object) -> str:
+    """How a message speaks of a value."""
+    if isinstance(value, Arithmetic) or value is None or isinstance(value, numbers.Number):
+        return repr(value)
+    return f"a {type(value).__name__}"
+
+
+def operand(value: Any) -> _core.Operand:
+    value = unwrap(value)
+    if isinstance(value, Arithmetic):
+        return value._handle
+    if type(value).__module__ in ("numpy", "ml_dtypes") and getattr(value, "ndim", 1) == 0:
+        value = value.item()
+    if isinstance(value, int | float):
+        return value
+    is_unloaded = type(value).__name__ in ("GlobalTensor", "GlobalAddress")
+    raise TypeError(
+        f"expected a tile or a number, got {describe(value)}"
+        + ("; `copy_in` reads a tile from a tensor" if is_unloaded else "")
+    )
+
+
+def static_int(value: Any, what: str) -> int:
+    value = unwrap(value)
+    if isinstance(value, Value):
+        raise Refusal(
+            "type",
+            f"{what} must be known at compile time, but this is {value!r}",
+            "annotate the parameter that it comes from with `asc.ConstExpr[int]`",
+        )
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if not hasattr(value, "__index__"):
+        raise TypeError(f"{what} must be an integer, not {describe(value)}")
+    return operator.index(value)
+
+
+def entries(sequence: Any, what: str) -> list[Any]:
+    sequence = unwrap(sequence)
+    if not isinstance(sequence, list | tuple):
+        raise TypeError(f"{what} must be a list or tuple with an entry for each dimension, not {describe(sequence)}")
+    return [unwrap(entry) for entry in sequence]
+
+
+def static_ints(values: Iterable[Any], what: str) -> tuple[int, ...]:
+    """Takes `f(2, 3)` and `f([2, 3])` alike."""
+    listed = [unwrap(value) for value in values]
+    if len(listed) == 1 and isinstance(listed[0], list | tuple):
+        listed = list(listed[0])
+    return tuple(static_int(value, what) for value in listed)
+
+
+def elementwise(name: str, left: Any, right: Any = 0) -> Any:
+    return wrap(builder().elementwise(f"asctile.{name}", operand(left), operand(right)))
+
+
+def cast(input: Any, dtype: DataType, round_mode: RoundMode = RoundMode.Default) -> Any:
+    """Convert a tile or scalar. Integer tiles saturate, integer scalars wrap, and NaN becomes 0."""
+    if not isinstance(round_mode, RoundMode):
+        raise TypeError(f"expected a RoundMode, got {describe(round_mode)}")
+    rounding = {RoundMode.Default: "NONE", RoundMode.NoRound: "RINT"}.get(round_mode, round_mode.value)
+    return wrap(builder().cast(operand(input), dtype_name(dtype), rounding))
+
+
+def _operator(name: str, *, reflected: bool = False) -> Callable[[Any, Any], Any]:
+    def apply(self: Any, other: Any) -> Any:
+        if hasattr(other, "_offset"):  # `n + pointer` is the pointer's to answer.
+            return NotImplemented
+        left, right = (other, self) if reflected else (self, other)
+        if name in ("floor_divide", "modulo"):
+            return wrap(getattr(builder(), name)(operand(left), operand(right)))
+        return elementwise(name, left, right)
+
+    return apply
+
+
+def _operators(name: str) -> tuple[Callable[[Any, Any], Any], Callable[[Any, Any], Any]]:
+    return _operator(name), _operator(name, reflected=True)
+
+
+class Arithmetic(Value):
+    """What scalars and tiles have in common."""
+
+    __slots__ = ()
+    __array_ufunc__ = None  # Makes a NumPy scalar on the left defer to us.
+    __hash__ = Value.__hash__
+
+    __add__, __radd__ = _operators("add")
+    __sub__, __rsub__ = _operators("sub")
+    __mul__, __rmul__ = _operators("mul")
+    __truediv__, __rtruediv__ = _operators("div")
+    __floordiv__, __rfloordiv__ = _operators("floor_divide")
+    __mod__, __rmod__ = _operators("modulo")
+    __pow__, __rpow__ = _operators("pow")
+    __and__, __rand__ = _operators("bitwise_and")
+    __or__, __ror__ = _operators("bitwise_or")
+    __xor__, __rxor__ = _operators("bitwise_xor")
+    __lshift__, __rlshift__ = _operators("left_shift")
+    __rshift__, __rrshift__ = _operators("right_shift")
+    __eq__ = _operator("equal")
+    __ne__ = _operator("not_equal")
+    __lt__ = _operator("less")
+    __le__ = _operator("less_equal")
+    __gt__ = _operator("greater")
+    __ge__ = _operator("greater_equal")
+
+    def __pos__(self) -> Self:
+        return self
+
+    def __neg__(self) -> Any:
+        return elementwise("negative", self)
+
+    def __invert__(self) -> Any:
+        return elementwise("bitwise_not", self)
+
+    def __abs__(self) -> Any:
+        return elementwise("abs", self)
+
+    def _not_static(self) -> NoReturn:
+        raise Refusal(
+            "type",
+            f"Python needs a compile-time value here, but this is {self!r}",
+            "make it a `ConstExpr` parameter, or loop with `static_range`; a helper that branches on it needs `@asc2.jit`",
+        )
+
+    __bool__ = __index__ = __float__ = _not_static
+
+    def to(self, dtype: DataType | TensorLocation | str, round_mode: RoundMode = RoundMode.Default) -> Any:
+        """Convert to a dtype, as `cast` does."""
+        if isinstance(dtype, TensorLocation) or dtype in TensorLocation.__members__:
+            expect_unified_buffer(dtype)  # type: ignore[arg-type]  # It is no DataType here.
+            return self
+        return cast(self, dtype, round_mode)  # type: ignore[arg-type]  # `cast` refuses a string.
+
+    cast = to
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in METHODS:
+            raise AttributeError(f"{self!r} has no attribute {name!r}")
+        return METHODS[name].__get__(self)
+
+
+# Functions that are also methods of their first argument. They add themselves, with `method`.
+METHODS: dict[str, Callable[..., Any]] = {}
+
+
+def method(function: F) -> F:
+    METHODS[function.__name__.removeprefix("reduce_")] = function
+    return function
+
+
+class PlainValue(Arithmetic):
+    """A run-time scalar."""
+
+    __slots__ = ()
+
+    def ceildiv(self, other: Any) -> Any:
+        return (self + other - 1) // other
+
+    def min(self, other: Any) -> Any:
+        return elementwise("minimum", self, other)
+
+    def max(self, other: Any) -> Any:
+        return elementwise("maximum", self, other)
+
+    def __repr__(self) -> str:
+        return f"a run-time {self.dtype}"
+
+
+class LocalTensor(Arithmetic):
+    """A tile: an immutable array of static shape, on the chip."""
+
+    __slots__ = ()
+    location = TensorLocation.UB
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._handle[4]
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def __repr__(self) -> str:
+        return f"a {self.dtype}{list(self.shape)} tile"
+
+
+def expect_tile(value: Any, operation: str) -> LocalTensor:
+    if not isinstance(value, LocalTensor):
+        raise TypeError(f"`{operation}` takes a tile, not {describe(value)}")
+    return value
+
+
+def axis_of(axis: int, rank: int) -> int:
+    if not -rank <= axis < rank:
+        raise ValueError(f"axis {axis} is out of range for {rank} dimensions")
+    return axis % rank

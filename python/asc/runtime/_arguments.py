@@ -1,0 +1,154 @@
+"""From the values of a launch to what the C core takes. Contiguous arrays are passed where they lie."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from ..frontend._trace import RunTime
+
+_DTYPES = {name for name, bits in _core.DTYPES if bits >= 8}
+_INT32, _INT64, _FLOAT32, _BOOL = (RunTime("scalar", name) for name in ("int32", "int64", "float32", "int8"))
+# Scalars are signed, and the chip has no float64.
+_SCALAR_DTYPES = {"uint8": "int32", "uint16": "int32", "uint32": "int64", "uint64": "int64", "float64": "float32"}
+_pointer_types: dict[Any, RunTime] = {}
+
+
+def _dtype_name(dtype: Any, name: str) -> str:
+    text = dtype.name if isinstance(dtype, np.dtype) else str(dtype).removeprefix("torch.")
+    if text not in _DTYPES and text != "bool":
+        raise TypeError(f"`{name}` has dtype {text}, which kernels do not support")
+    return "int8" if text == "bool" else text
+
+
+def _pointer_type(dtype: Any, name: str) -> RunTime:
+    if dtype not in _pointer_types:
+        _pointer_types[dtype] = RunTime("pointer", _dtype_name(dtype, name))
+    return _pointer_types[dtype]
+
+
+def _integer(value: int, name: str) -> tuple[RunTime, int]:
+    if not -(2**63) <= value < 2**63:
+        raise OverflowError(f"`{name}` is {value}, which does not fit int64")
+    return _INT32 if -(2**31) <= value < 2**31 else _INT64, value
+
+
+def _typed_scalar(value: Any, name: str) -> tuple[RunTime, Any]:
+    dtype = _dtype_name(value.dtype, name)
+    number = float(value) if "float" in dtype else _integer(int(value), name)[1]
+    return RunTime("scalar", _SCALAR_DTYPES.get(dtype, dtype)), number
+
+
+def classify(value: Any, name: str) -> tuple[RunTime, Any]:
+    """The argument's type, and the value as a number, a NumPy array or a PyTorch tensor."""
+    if isinstance(value, np.ndarray):
+        return _pointer_type(value.dtype, name), value
+    if isinstance(value, int):
+        return (_BOOL, value) if isinstance(value, bool) else _integer(value, name)
+    if isinstance(value, float):
+        return _FLOAT32, value
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(value, torch.Tensor):
+        if not value.is_cpu or value.layout is not torch.strided or value.is_nested:
+            raise TypeError(
+                f"`{name}` must be a dense tensor in host memory, not a {value.layout} tensor on {value.device}"
+            )
+        return (_pointer_type(value.dtype, name), value) if value.ndim else _typed_scalar(value.detach(), name)
+    if isinstance(value, np.generic):
+        return _typed_scalar(value, name)
+    if hasattr(value, "__dlpack__"):
+        return classify(np.from_dlpack(value), name)
+    is_size_method = getattr(value, "__name__", "") == "size"
+    help = (
+        "`size` of a PyTorch tensor is a method; write `.numel()`"
+        if is_size_method
+        else "for a compile-time value, annotate the parameter with `asc.ConstExpr`"
+    )
+    raise TypeError(f"`{name}` is a {type(value).__name__}, but a kernel takes arrays, tensors and numbers; {help}")
+
+
+def _as_numpy(value: Any) -> np.ndarray[Any, Any]:
+    """The same memory, as integers of the same size."""
+    if isinstance(value, np.ndarray):
+        return value
+    torch = sys.modules["torch"]
+    alias = torch.empty(0, dtype=getattr(torch, f"int{8 * value.element_size()}"))
+    array: np.ndarray[Any, Any] = alias.set_(
+        value.untyped_storage(), value.storage_offset(), value.shape, value.stride()
+    ).numpy()
+    return array
+
+
+def _repeats_elements(array: np.ndarray[Any, Any]) -> bool:
+    reach = array.itemsize
+    for stride, extent in sorted(
+        (abs(stride), extent) for stride, extent in zip(array.strides, array.shape, strict=True) if extent > 1
+    ):
+        if stride < reach:
+            return array.size > 0
+        reach += stride * (extent - 1)
+    return False
+
+
+class Arguments:
+    """One launch's run-time arguments. An array that is not dense gets a dense copy, which `finish` writes back."""
+
+    __slots__ = ("_copies", "_tensors", "native")
+
+    def __init__(self, values: list[Any], names: list[str], written: int) -> None:
+        self.native = values.copy()
+        self._copies: list[tuple[Any, Any]] = []
+        self._tensors: list[Any] = []
+        for index, value in enumerate(values):
+            if isinstance(value, int | float):
+                continue
+            is_written = written >> index & 1
+            if isinstance(value, np.ndarray):
+                flags = value.flags
+                if is_written and not flags.writeable:
+                    raise ValueError(f"the kernel writes to `{names[index]}`, which is read-only")
+                if not (flags.c_contiguous and value.dtype.isnative):
+                    self.native[index] = self._stage(values, names, written, index)
+                continue
+            if is_written:
+                self._tensors.append(value)
+            if not value.is_contiguous() or value.is_neg():
+                value = self._stage(values, names, written, index)
+            self.native[index] = value.data_ptr(), value.nbytes
+
+    def _stage(self, values: list[Any], names: list[str], written: int, index: int) -> Any:
+        value, name = values[index], names[index]
+        memory = _as_numpy(value)
+        if written >> index & 1 and _repeats_elements(memory):
+            raise ValueError(f"the kernel writes to `{name}`, whose elements overlap each other; pass a dense copy")
+        for other, other_value in enumerate(values):
+            either_is_written = (written >> index | written >> other) & 1
+            if (
+                other != index
+                and either_is_written
+                and not isinstance(other_value, int | float)
+                and np.shares_memory(memory, _as_numpy(other_value))
+            ):
+                raise ValueError(
+                    f"`{name}` is not contiguous and overlaps `{names[other]}`, and the kernel writes to one of them; pass a dense copy"
+                )
+        if isinstance(value, np.ndarray):
+            dense = np.array(
+                value, dtype=value.dtype.newbyteorder("=") if not value.dtype.isnative else value.dtype, order="C"
+            )
+        else:
+            dense = value.detach().resolve_neg().contiguous()
+        self._copies.append((value if written >> index & 1 else None, dense))
+        return dense
+
+    def finish(self) -> None:
+        for original, dense in self._copies:
+            if isinstance(original, np.ndarray):
+                original[...] = dense
+            elif original is not None:
+                original.data.copy_(dense)
+        if self._tensors:  # So that autograd notices if it has saved one of them.
+            sys.modules["torch"].autograd.graph.increment_version(self._tensors)

@@ -1,0 +1,31 @@
+"""Options of `@jit(...)` and of a launch, and the environment variables that steer a compile."""
+
+import os
+from typing import Any
+
+# These steer only PyAsc's optimiser, or the vendor's compiler. They change no result, so they are accepted and ignored.
+_HINTS = frozenset({
+    "auto_sync", "auto_sync_log", "bisheng_options", "debug", "densify_load_store", "insert_sync", "ir_multithreading",
+    "kernel_type", "matmul_cube_only", "opt_level", "print_ir_before_all", "reuse_alloc", "reuse_ub", "reuse_ub_in_out",
+    "run_asc2_passes", "run_passes", "static_alloc", "stream", "strip_loc", "sync_v2", "use_pipe", "verify_sync", "vf_fusion",
+})  # fmt: skip
+OPTIONS = _HINTS | {"always_compile", "capture_exceptions", "core_num", "cv_ratio"}
+
+
+def check_options(options: dict[str, Any]) -> None:
+    for name in options:
+        if name not in OPTIONS:
+            raise RuntimeError(f"there is no option named `{name}`; the options are {', '.join(sorted(OPTIONS))}")
+    if options.get("opt_level", 3) not in (1, 2, 3):
+        raise ValueError(f"`opt_level` must be 1, 2 or 3, not {options['opt_level']!r}")
+    if options.get("cv_ratio", 1) != 1:
+        raise ValueError("`cv_ratio` other than 1 belongs to mixed kernels, which are not supported")
+
+
+def cache_directory() -> str:
+    if directory := os.environ.get("PYASC_CACHE_DIR"):
+        return os.path.join(os.path.abspath(directory), "openasc")
+    if home := os.environ.get("PYASC_HOME"):
+        return os.path.join(os.path.abspath(home), ".pyasc", "cache", "openasc")
+    directory = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return os.path.join(directory, "openasc") if os.path.isabs(directory) else ""

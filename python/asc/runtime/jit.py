@@ -1,0 +1,212 @@
+"""`@jit`: a function that is compiled, once for each set of argument types and compile-time values, when launched."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import operator
+import os
+import pathlib
+import types
+import warnings
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple, overload
+
+from .. import _core
+from .._errors import CompileError, KernelError, KernelWarning, compile_error
+from ..frontend._guards import Guards, Opaque, fingerprint
+from ..frontend._source import Source, SourceFunction
+from ..frontend._trace import RunTime, trace
+from ..language._constexpr import ConstExpr, unwrap
+from . import config
+from ._arguments import Arguments, classify
+from ._options import cache_directory, check_options
+from ._overflow import with_fitting_size
+from ._parameters import Parameters
+
+__all__ = ["CompiledKernel", "JITFunction", "jit"]
+
+_MOST_BLOCKS = 65535
+_MOST_KEPT = 256  # Compiled versions of one kernel; beyond that, the oldest are dropped.
+
+
+@dataclasses.dataclass(frozen=True)
+class CompiledKernel:
+    """What `kernel.compile(...)` gives."""
+
+    mlir: str  # The tile IR.
+    lowered_mlir: str  # The ascendc IR.
+    ascendc: str
+    memory: dict[str, int]  # Bytes used, by the name of the on-chip memory.
+
+    def _dump(self, directory: str) -> None:
+        folder = pathlib.Path(directory)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            for name, text in (
+                ("codegen.mlir", self.mlir),
+                ("ascir.mlir", self.lowered_mlir),
+                ("ascendc.cpp", self.ascendc),
+            ):
+                (folder / name).write_text(text, encoding="utf-8")
+        except OSError as error:
+            raise OSError(f"cannot write to PYASC_DUMP_PATH={directory}: {error.strerror}") from None
+
+
+class _Version(NamedTuple):
+    kernel: _core.Kernel
+    guards: Guards
+    mlir: str
+    names: list[str]  # Of the run-time parameters.
+    written: int  # One bit for each of them.
+
+
+def _raised(failure: _core.Failure) -> Exception:
+    status, diagnostics = failure.args
+    _, kind, text = diagnostics[-1] if diagnostics else (True, "", "out of memory")
+    if status == _core.NO_MEMORY:
+        return MemoryError(text)
+    if status != _core.KERNEL_ERROR:
+        return compile_error(kind, text)
+    # Raising a warning here would hide the error, so they go into its message.
+    return KernelError("\n".join([text, *(earlier for _, _, earlier in diagnostics[:-1])]), kind)
+
+
+def _block_count(grid: Any) -> int:
+    count = grid[0] if isinstance(grid, tuple) and 1 <= len(grid) <= 2 else grid
+    if count is None:
+        return next(cores for name, _, cores in _core.PLATFORMS if name == config._current_target().platform)
+    if isinstance(count, bool) or not hasattr(count, "__index__"):
+        raise TypeError(f"the brackets take a number of blocks, and optionally a stream, not {grid!r}")
+    if not 1 <= operator.index(count) <= _MOST_BLOCKS:
+        raise ValueError(f"a launch has 1 to {_MOST_BLOCKS} blocks, not {count}")
+    return operator.index(count)
+
+
+class JITFunction(SourceFunction):
+    """A kernel, or a helper for kernels. `kernel[blocks](*arguments)` runs it, and returns when it is done."""
+
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        if not isinstance(function, types.FunctionType):
+            raise TypeError(f"`jit` decorates a function, not a {type(function).__name__}")
+        check_options(options)
+        functools.update_wrapper(self, function)
+        self.fn = function
+        self._source = Source(function)
+        self._options = options
+        self._versions: dict[Hashable, _Version] = {}
+
+    @functools.cached_property
+    def _parameters(self) -> Parameters:
+        return Parameters(self.fn)
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        """Without brackets, it is the plain Python function."""
+        return self.fn(*arguments, **keywords)
+
+    def __reduce__(self) -> str:
+        return self.fn.__qualname__
+
+    def __getitem__(self, grid: Any) -> Callable[..., None]:
+        return functools.partial(
+            self._launch, grid if type(grid) is int and 0 < grid <= _MOST_BLOCKS else _block_count(grid)
+        )
+
+    def compile(self, /, *arguments: Any, **keywords: Any) -> CompiledKernel:
+        """Compile for these arguments and the current platform, without running."""
+        try:
+            version, prepared, _ = self._prepare(arguments, keywords)
+            return CompiledKernel(*version.kernel.describe(prepared.native))
+        except _core.Failure as failure:
+            raise _raised(failure) from None
+        except CompileError as error:
+            raise error.with_traceback(None) from error.__cause__
+
+    def _launch(self, blocks: int, /, *arguments: Any, **keywords: Any) -> None:
+        try:
+            version, prepared, options = self._prepare(arguments, keywords)
+            if os.environ.get("PYASC_DRY_RUN"):
+                return
+            findings = version.kernel.launch(
+                _block_count(options["core_num"]) if "core_num" in options else blocks, prepared.native
+            )
+        except _core.Failure as failure:
+            raise _raised(failure) from None
+        except CompileError as error:  # The user's line is in the message; our frames would only hide it.
+            raise error.with_traceback(None) from error.__cause__
+        prepared.finish()
+        for _, kind, text in findings:
+            warnings.warn(KernelWarning(text, kind), stacklevel=2)
+
+    def _prepare(
+        self, positional: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> tuple[_Version, Arguments, dict[str, Any]]:
+        values, given = self._parameters.bind(positional, keywords)
+        options = self._options
+        if given:
+            check_options(given)
+            options = {**options, **given}
+        target = config._current_target()
+        known: list[Any] = []  # For each parameter, its RunTime type or its compile-time value.
+        key: list[Hashable] = [target]
+        run_time = []
+        for parameter, value in zip(self._parameters.all, values, strict=True):
+            if parameter.is_constant or type(value) is ConstExpr:
+                known.append(parameter.check(unwrap(value)))
+                try:
+                    key.append(fingerprint(known[-1]))
+                except Opaque:
+                    key.append(object())
+            else:
+                kind, converted = classify(value, parameter.name)
+                known.append(kind)
+                key.append(kind)
+                run_time.append(converted)
+
+        version = self._versions.get(tuple(key))
+        if version is None or options.get("always_compile") or not version.guards.hold():
+            version = self._versions[tuple(key)] = self._compile(known, target, options, version)
+            if len(self._versions) > _MOST_KEPT:
+                self._versions.pop(next(iter(list(self._versions))), None)
+        prepared = Arguments(run_time, version.names, version.written)
+        if directory := os.environ.get("PYASC_DUMP_PATH"):
+            CompiledKernel(*version.kernel.describe(prepared.native))._dump(directory)
+        return version, prepared, given
+
+    def _compile(
+        self, known: list[Any], target: config._Target, options: dict[str, Any], previous: _Version | None
+    ) -> _Version:
+        arguments = {parameter.name: value for parameter, value in zip(self._parameters.all, known, strict=True)}
+        always = bool(options.get("always_compile"))
+        mlir, guards = trace(self._source, arguments, captures_exceptions=options.get("capture_exceptions", True))
+        if previous is not None and previous.mlir == mlir and not always:
+            return previous._replace(guards=guards)
+        try:
+            kernel = _core.Kernel(mlir, target.on_cpu, target.platform, os.fsencode(cache_directory()), always)
+        except _core.Failure as failure:
+            error = _raised(failure)
+            if isinstance(error, CompileError) and error.kind == "ub-overflow":
+                error = with_fitting_size(error, arguments, functools.partial(self._ub_bytes, target.platform))
+            raise error from None
+        return _Version(
+            kernel,
+            guards,
+            mlir,
+            [name for name, value in arguments.items() if isinstance(value, RunTime)],
+            kernel.written(),
+        )
+
+    def _ub_bytes(self, platform: str, arguments: dict[str, Any]) -> int:
+        try:
+            return _core.Kernel(trace(self._source, arguments)[0], False, platform, b"", True).ub_bytes()
+        except _core.Failure as failure:
+            raise _raised(failure) from None
+
+
+@overload
+def jit(function: Callable[..., Any], /, **options: Any) -> JITFunction: ...
+@overload
+def jit(**options: Any) -> Callable[[Callable[..., Any]], JITFunction]: ...
+def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """Make a function a tile kernel: `@jit`, or `@jit(**options)`."""
+    return functools.partial(JITFunction, **options) if function is None else JITFunction(function, **options)
