@@ -1,0 +1,13 @@
+import pathlib
+import runpy
+
+import pytest
+
+EXAMPLES = pathlib.Path(__file__).parents[1] / "examples"
+
+
+@pytest.mark.parametrize("name", ["add", "gelu", "softmax", "rms_norm"])
+def test_example_checks_itself_in_each_dtype(name, target, capsys):
+    runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
+    reported = [line.split(":")[0] for line in capsys.readouterr().out.splitlines()]
+    assert reported == [f"{name} {dtype}" for dtype in ("float32", "float16", "bfloat16")]
