@@ -2,7 +2,8 @@
 // with no use and no effect, merges equal pure ones, and hoists pure ones out of loops.
 // Invariant: values and stores are unchanged, and no tile of more than one element lives across a loop that
 //            it did not cross before: it would hold on-chip memory that the user planned for something else.
-// Also:      an `arith.select` of tiles, which canonicalization makes of a branch, becomes `asctile.where`.
+// Also:      undoes what canonicalization makes and no backend has: an `arith.select` of tiles becomes
+//            `asctile.where`, and an integer reaches a 16-bit float through float32.
 #include "passes/passes.h"
 
 static bool is_ours(AscOp kind) { return asc_is_tile_op(kind) || asc_is_instruction(kind); }
@@ -53,6 +54,22 @@ static bool can_leave(MlirOperation op, MlirBlock body) {
   return ok;
 }
 
+static void legalize(AscBuilder *b, MlirOperation op) {
+  AscOp kind = asc_op_kind(op);
+  if (kind != ASC_OP_SELECT && kind != ASC_OP_SITOFP && kind != ASC_OP_UITOFP) return;
+  AscType type = asc_type_of(asc_result(op, 0));
+  if (kind == ASC_OP_SELECT ? type.kind != ASC_TYPE_TILE : !asc_is_half(type.dtype)) return;
+  asc_builder_move_to(b, op);
+  MlirValue first =
+      kind == ASC_OP_SELECT
+          ? asc_build_value(b, ASC_TILE_FULL, asc_tile_type(ASC_I1, type.shape), ASC_VALUES(asc_operand(op, 0)))
+          : asc_build_value(b, kind, asc_scalar_type(ASC_F32), ASC_VALUES(asc_operand(op, 0)));
+  b->location = mlirOperationGetLocation(op);
+  replace(op, kind == ASC_OP_SELECT
+                  ? asc_build_value(b, ASC_TILE_WHERE, type, ASC_VALUES(first, asc_operand(op, 1), asc_operand(op, 2)))
+                  : asc_build_value(b, ASC_OP_TRUNCF, type, ASC_VALUES(first)));
+}
+
 static void simplify_block(AscBuilder *b, MlirBlock block) {
   ASC_FOR_EACH_OP (op, block) {
     ASC_FOR_EACH_BLOCK (inner, op) {
@@ -61,13 +78,7 @@ static void simplify_block(AscBuilder *b, MlirBlock block) {
       ASC_FOR_EACH_OP (candidate, inner)
         if (can_leave(candidate, inner)) mlirOperationMoveBefore(candidate, op);
     }
-    if (asc_op_kind(op) != ASC_OP_SELECT || !asc_is_tile(asc_result(op, 0))) continue;
-    asc_builder_move_to(b, op);
-    AscType type = asc_type_of(asc_result(op, 0));
-    MlirValue mask =
-        asc_build_value(b, ASC_TILE_FULL, asc_tile_type(ASC_I1, type.shape), ASC_VALUES(asc_operand(op, 0)));
-    b->location = mlirOperationGetLocation(op);
-    replace(op, asc_build_value(b, ASC_TILE_WHERE, type, ASC_VALUES(mask, asc_operand(op, 1), asc_operand(op, 2))));
+    legalize(b, op);
   }
 
   // A short window keeps this linear, and keeps merged tiles from living long.

@@ -108,31 +108,45 @@ static Vec power(G *g, Vec a, Vec b) {
 
 static Vec fraction_of(G *g, Vec a) { return sub(g, a, whole(g, a, ASC_ROUND_RINT)); }
 
-// An angle in [-pi, pi] for any float. Both halves of `a` and each digit of 1/(2 pi) have 12 bits, so their
-// products are exact, and whole turns drop out of each. The scaling keeps the last digits from underflowing.
-static Vec reduce_huge_angle(G *g, Vec a) {
-  static const int digits[] = {0x28b, 0xe60, 0xdb9, 0x391, 0x054, 0xa7f, 0x09d,
-                               0x5f4, 0x7d4, 0xd37, 0x703, 0x6d8, 0xa56, 0x64f};
+// Adds the fraction of `a` to three sums. The first two take multiples of 2^-20 and of 2^-40, so they are exact.
+static void add_fraction(G *g, Vec *sums, Vec a) {
+  static const double shifters[] = {0x1.8p3, 0x1.8p-17};
+  a = fraction_of(g, a);
+  for (size_t i = 0; i < ASC_COUNT_OF(shifters); i++) {
+    Vec part = plus(g, plus(g, a, shifters[i]), -shifters[i]);
+    a = sub(g, a, part);
+    asc_vec_assign(g, sums[i], add(g, sums[i], part));
+  }
+  asc_vec_assign(g, sums[2], add(g, sums[2], a));
+}
+
+typedef struct {
+  Vec quarters, rest, sine, cosine; // The functions are of what is left after that many quarter turns.
+} Angle;
+
+// Both halves of `a` and each digit of 1/(2 pi) have 12 bits, so their products are exact, and whole turns drop
+// out of each. The scaling keeps the last digits from underflowing.
+static Angle split_huge_angle(G *g, Vec a) {
+  static const int digits[] = {0x28b, 0xe60, 0xdb9, 0x391, 0x54,  0xa7f, 0x9d,  0x5f4,
+                               0x7d4, 0xd37, 0x703, 0x6d8, 0xa56, 0x64f, 0x10e, 0x410};
   a = times(g, a, 0x1p-64);
   Vec bits = asc_vec_as(g, a, ASC_I32);
   Vec high = asc_vec_as(g, bit_and(g, bits, like(g, bits, -0x1000)), ASC_F32);
-  Vec low = sub(g, a, high);
-  Vec turns = asc_vec_stored(g, like(g, a, 0));
+  Vec low = sub(g, a, high), turns[3];
+  for (size_t i = 0; i < ASC_COUNT_OF(turns); i++) turns[i] = asc_vec_stored(g, like(g, a, 0));
   AscScope loop = asc_begin_count(g, ASC_COUNT_OF(digits));
   Vec digit = like(g, a, 0);
   for (int i = 0; i < (int)ASC_COUNT_OF(digits); i++) {
     MlirValue is_this = asc_build_compare(&g->b, ASC_EQ, loop.index, asc_index(g, i));
     digit.value = asc_build_select(&g->b, is_this, like(g, a, ldexp(digits[i], 64 - 12 * (i + 1))).value, digit.value);
   }
-  Vec sum = fraction_of(g, add(g, turns, fraction_of(g, mul(g, high, digit))));
-  asc_vec_assign(g, turns, fraction_of(g, add(g, sum, fraction_of(g, mul(g, low, digit)))));
+  add_fraction(g, turns, mul(g, high, digit));
+  add_fraction(g, turns, mul(g, low, digit));
   asc_end_scope(&g->b, loop);
-  return times(g, turns, 2 * M_PI);
+  Vec quarters = whole(g, times(g, turns[0], 4), ASC_ROUND_RINT);
+  Vec rest = add(g, sub(g, turns[0], times(g, quarters, 0.25)), turns[1]);
+  return (Angle){quarters, times(g, add(g, rest, turns[2]), 2 * M_PI)};
 }
-
-typedef struct {
-  Vec quarters, sine, cosine; // Of what is left after that many quarter turns.
-} Angle;
 
 static Angle split_angle(G *g, Vec a) {
   // Pi/2 in parts of 8 bits, whose products with up to 2^16 quarter turns are exact.
@@ -140,15 +154,17 @@ static Angle split_angle(G *g, Vec a) {
   Vec is_huge = is(g, magnitude(g, a), ASC_GT, 0x1p16);
   Vec flags = asc_vec_where(g, is_huge, like(g, a, 1), like(g, a, 0));
   Vec any = asc_vec_reduce_rows(g, ASC_TILE_MAXIMUM, flags, (AscLayout){1, g->count, 0});
-  Vec rest = asc_vec_new(g, ASC_F32);
-  asc_vec_assign(g, rest, a);
+  Angle angle = {whole(g, times(g, a, M_2_PI), ASC_ROUND_RINT), a};
+  for (size_t i = 0; i < ASC_COUNT_OF(quarter_turn); i++)
+    angle.rest = sub(g, angle.rest, times(g, angle.quarters, quarter_turn[i]));
+
   AscScope rare = asc_begin_if(&g->b, asc_build_scalar_cast(&g->b, asc_vec_get(g, any, asc_index(g, 0)), ASC_I1));
-  asc_vec_assign(g, rest, asc_vec_where(g, is_huge, reduce_huge_angle(g, rest), rest));
+  Angle huge = split_huge_angle(g, a);
+  asc_vec_assign(g, angle.quarters, asc_vec_where(g, is_huge, huge.quarters, angle.quarters));
+  asc_vec_assign(g, angle.rest, asc_vec_where(g, is_huge, huge.rest, angle.rest));
   asc_end_scope(&g->b, rare);
 
-  Angle angle = {.quarters = whole(g, times(g, rest, M_2_PI), ASC_ROUND_RINT)};
-  for (size_t i = 0; i < ASC_COUNT_OF(quarter_turn); i++)
-    rest = sub(g, rest, times(g, angle.quarters, quarter_turn[i]));
+  Vec rest = angle.rest;
   angle.sine = odd_series(g, &asc_sin_fit, rest);
   Vec square = mul(g, rest, rest);
   angle.cosine = plus(g, mul(g, polynomial(g, &asc_cos_fit, square), square), 1);
