@@ -100,9 +100,9 @@ static void choose_home(Planner *p, MlirOperation op, AscOp kind) {
   plan->cost_to_root += cost_of(kind);
 
   if (kind == ASC_TILE_LOAD) plan->home = ASC_HOME_ARGUMENT;
-  else if (asc_reduction_step(kind) || (plan->must_stage && kind != ASC_TILE_RESHAPE)) plan->home = ASC_HOME_SCRATCH;
-  else if (is_lanewise(kind) &&
-           (plan->needs_memory || plan->cost_to_root > MOST_LOOP_COST || (is_shared && !is_cheap(tile, 2))))
+  else if (asc_reduction_step(kind) || (plan->must_stage && kind != ASC_TILE_RESHAPE) ||
+           (is_lanewise(kind) &&
+            (plan->needs_memory || plan->cost_to_root > MOST_LOOP_COST || (is_shared && !is_cheap(tile, 2)))))
     plan->home = ASC_HOME_SCRATCH;
   if (kind == ASC_TILE_LOAD && asc_shape_squeezed(asc_shape_of(tile)).rank <= 1)
     plan->must_stage = false; // One row is dense anywhere.
@@ -140,6 +140,7 @@ static void read_tile(Planner *p, MlirValue tile) {
   plan->life.last = p->position;
   if (plan->home == ASC_HOME_NONE && !is_seen) read_operands(p, asc_defining_op(tile));
   if (plan->home != ASC_HOME_NONE && (int)p->loops.count > plan->loop_depth)
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): `loop_depth` is never negative.
     ASC_LIST_PUSH(p->arena, p->loops.items[plan->loop_depth], plan);
 }
 

@@ -98,6 +98,7 @@ static void report_overflow(const Plan *plan, int64_t needed, const AscPassOptio
       ASC_LIST_PUSH(arena, large, buffer);
   }
   size_t first = large.count > 1 && large.items[0]->life.bytes * 16 < large.items[1]->life.bytes;
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): something is live where the memory is fullest.
   asc_report(options->diagnostics, ASC_ERROR, "ub-overflow", site_of(plan, large.items[first]),
              describe(plan, large.items[first], false),
              asc_format(arena, "live tiles need %s, but the Unified Buffer of %s holds %s for them",

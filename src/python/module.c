@@ -102,5 +102,6 @@ static PyModuleDef_Slot slots[] = {{Py_mod_exec, (void *)start_module}, {0}};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "asc._core", .m_size = sizeof(AscModuleState),
                                  .m_methods = functions, .m_slots = slots};
 
-ASC_API PyObject *PyInit__core(void); // NOLINT(bugprone-reserved-identifier): Python looks for this name.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,misc-use-internal-linkage): Python looks for this name.
+ASC_API PyObject *PyInit__core(void);
 PyObject *PyInit__core(void) { return PyModuleDef_Init(&definition); }

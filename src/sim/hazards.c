@@ -90,7 +90,7 @@ bool asc_hazards_access(AscCore *core, AscMemory memory, AscSpan span, bool writ
   for (AscPipe other = 0; other < ASC_PIPE_COUNT; other++) {
     const AscAccessRecord *records = hazards->records[memory][other];
     int64_t finished = finished_for(core, pipe, other);
-    for (int i = hazards->logs[memory][other].count; i-- > 0 && records[i].number > finished;) {
+    for (int i = hazards->logs[memory][other].count - 1; i >= 0 && records[i].number > finished; i--) {
       const AscAccessRecord *earlier = &records[i];
       if (earlier->end <= span.first || end <= earlier->span.first || !(writes || earlier->writes)) continue;
       bool is_same_instruction = other == pipe && earlier->number == number;

@@ -146,10 +146,12 @@ void asc_lanes_compare(AscDType dtype, AscPredicate predicate, uint8_t *mask, co
 
 static ASC_SIMD void choose(int64_t size, void *to, const uint8_t *restrict takes_first, const void *a, const void *b,
                             int64_t count) {
+  // NOLINTBEGIN(clang-analyzer-core.uninitialized.Branch): the caller writes `takes_first` eight bytes at a time.
   CHOOSE(uint8_t)
   CHOOSE(uint16_t)
   CHOOSE(uint32_t)
   CHOOSE(uint64_t)
+  // NOLINTEND(clang-analyzer-core.uninitialized.Branch)
 }
 
 void asc_lanes_select(int64_t size, void *to, const uint8_t *mask, const void *a, const void *b, int64_t b_step,

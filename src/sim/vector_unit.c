@@ -92,6 +92,7 @@ static bool repeat_form(AscCore *core) {
       !asc_core_expect_range(core, "repeat count", repeats, 0, ASC_MAX_REPEATS))
     return false;
   Walk walks[MAX_TENSORS] = {0};
+  int64_t bytes = lanes * size_of(core);
   for (int i = tensors; i-- > 0;) {
     int64_t block_stride = asc_core_number(core, first + 2 + i),
             repeat_stride = asc_core_number(core, first + 2 + tensors + i);
@@ -99,9 +100,9 @@ static bool repeat_form(AscCore *core) {
         !asc_core_expect_range(core, "repeat stride", repeat_stride, 0, ASC_MAX_REPEAT_STRIDE))
       return false;
     walks[i] = (Walk){NULL, block_stride * ASC_BLOCK_BYTES, repeat_stride * ASC_BLOCK_BYTES};
-    if (!start_walk(core, i, lanes * size_of(core), repeats, &walks[i])) return false;
+    if (!start_walk(core, i, bytes, repeats, &walks[i])) return false;
   }
-  if (lanes) run_repeats(core, walks, tensors, lanes, repeats);
+  if (bytes > 0) run_repeats(core, walks, tensors, lanes, repeats);
   return true;
 }
 

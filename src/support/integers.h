@@ -12,5 +12,6 @@ static inline int64_t asc_wrapping_mul(int64_t a, int64_t b) { return (int64_t)(
 
 // The low `bits` bits of `a`, read as a signed number.
 static inline int64_t asc_sign_extend(int64_t a, int bits) {
-  return (int64_t)((uint64_t)a << (64 - bits)) >> (64 - bits);
+  int unused = (64 - bits) & 63;
+  return (int64_t)((uint64_t)a << unused) >> unused;
 }

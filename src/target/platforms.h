@@ -38,6 +38,7 @@ extern const size_t asc_platform_count;
 
 const AscPlatform *asc_platform_named(const char *name); // NULL gives the default; an unknown name gives NULL.
 
+// NOLINTNEXTLINE(cert-int09-c,readability-enum-initial-value): ALL follows the pipes that tables count.
 typedef enum {
   ASC_PIPE_S,
   ASC_PIPE_V,

@@ -151,6 +151,7 @@ static void share_buffers(AscLowering *g, ValueList olds, ValueList holders) {
     if (asc_is_tile(olds.items[i])) bind(g, olds.items[i], asc_lowered_tile(g, holders.items[i]));
 }
 
+// NOLINTBEGIN(clang-analyzer-core.NullDereference): the verifier has matched the lengths of these lists.
 static void bind_scalars(AscLowering *g, ValueList olds, ValueList news) {
   olds = without_tiles(g, olds);
   for (size_t i = 0; i < olds.count; i++) bind_scalar(g, olds.items[i], news.items[i]);
@@ -187,6 +188,7 @@ static ValueList pass_on(AscLowering *g, ValueList sources, ValueList targets) {
   }
   return scalars;
 }
+// NOLINTEND(clang-analyzer-core.NullDereference)
 
 static void lower_ops(AscLowering *g, MlirBlock old);
 
