@@ -35,6 +35,12 @@ typedef struct {
   AscDType dtype;
 } AscLanes;
 
+// The transfers and vector loops of one block inside a kernel's loop.
+typedef struct {
+  ASC_LIST(struct AscStream) streams;
+  ASC_LIST(struct AscLoopBody) bodies;
+} AscTrip;
+
 typedef struct {
   LLVMContextRef context;
   LLVMModuleRef module;
@@ -47,6 +53,7 @@ typedef struct {
   AscMap scalars;  // From a value to its AscHeld.
   AscMap places;   // From an AscTilePlan to its AscPlace.
   AscMap computed; // From a tile to its AscLanes, in the loop body being written.
+  AscTrip *trip;   // NULL where nothing is prefetched.
   bool has_barriers;
   int64_t memory_bytes;
 } AscCodegen;
@@ -69,7 +76,9 @@ Llvm asc_llvm_constant(LLVMTypeRef type, double value);
 Llvm asc_llvm_bits(LLVMTypeRef type, int64_t value);
 Llvm asc_llvm_splat(AscCodegen *g, Llvm scalar, unsigned lanes);
 Llvm asc_llvm_shuffle(AscCodegen *g, Llvm low, Llvm high, unsigned first, unsigned count); // Of the two in a row.
-// An intrinsic that is overloaded on the type of its first argument. Unused arguments are NULL.
+// `is_overloaded`: on the type of its first argument.
+Llvm asc_llvm_intrinsic(AscCodegen *g, const char *name, bool is_overloaded, Llvm *arguments, unsigned count);
+// An overloaded one. Unused arguments are NULL.
 Llvm asc_llvm_call(AscCodegen *g, const char *intrinsic, Llvm a, Llvm b, Llvm c);
 Llvm asc_llvm_offset(AscCodegen *g, Llvm pointer, Llvm bytes);
 Llvm asc_llvm_stack(AscCodegen *g, LLVMTypeRef type);
@@ -96,10 +105,16 @@ AscLanes asc_apply(AscCodegen *g, AscOp elementwise, AscLanes a, AscLanes b);
 AscPlace *asc_place_of(AscCodegen *g, const AscTilePlan *plan);
 AscPlace asc_dense_place(AscCodegen *g, AscHeld address, AscShape shape);
 Llvm asc_scratch_address(AscCodegen *g, const AscTilePlan *plan);
+Llvm asc_element_address(AscCodegen *g, const AscPlace *place, MlirValue tile, const AscCursor *cursor);
 // One loop that writes `tile`, unless it is null, to `place`, and the `kept` tiles to their own.
 void asc_write_tiles(AscCodegen *g, MlirValue tile, const AscPlace *place, AscTileList kept);
 void asc_write_reduction(AscCodegen *g, MlirOperation op, AscTileList kept);
 Llvm asc_only_element(AscCodegen *g, MlirValue tile);
+
+// prefetch.c
+void asc_note_stream(AscCodegen *g, MlirValue tile, const AscPlace *place);
+void asc_note_loop_body(AscCodegen *g, AscShape space, const AscCursor *cursor); // At its end.
+void asc_write_prefetches(AscCodegen *g, const AscTrip *trip);
 
 // transfers.c
 void asc_write_load(AscCodegen *g, MlirOperation op);

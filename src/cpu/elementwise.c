@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+enum { AVX512_LANES = 16 };
+
 typedef AscLanes Vec;
 typedef AscCodegen G;
 
@@ -110,9 +112,9 @@ static Vec odd_series(G *g, const AscPolynomial *fit, Vec x) {
   return mul_add(g, mul(g, square, x), polynomial(g, fit, square), x);
 }
 
-// A power as 2^exponent * (1 + fraction).
+// A power as 2^exponent * (1 + rest * slope). `steps` is the exponent as a float.
 typedef struct {
-  Vec exponent, fraction;
+  Vec exponent, steps, rest, slope;
 } Power;
 
 // For e^x, with `scale` the base-2 logarithm of e; for 2^x, with 1.
@@ -121,18 +123,36 @@ static Power split_power(G *g, Vec x, double scale) {
   Vec shifted = mul_add(g, x, like(g, x, scale), like(g, x, shifter)), steps = plus(g, shifted, -shifter);
   Vec rest = scale == 1 ? times(g, sub(g, x, steps), M_LN2)
                         : mul_add(g, steps, like(g, x, -ASC_LN2_LOW), mul_add(g, steps, like(g, x, -ASC_LN2_HIGH), x));
-  return (Power){plus(g, change(g, LLVMBitCast, shifted, ASC_I32), -0x4b400000),
-                 mul_add(g, mul(g, rest, rest), polynomial(g, &asc_exp_fit, rest), rest)};
+  return (Power){plus(g, change(g, LLVMBitCast, shifted, ASC_I32), -0x4b400000), steps, rest,
+                 mul_add(g, rest, polynomial(g, &asc_exp_fit, rest), like(g, x, 1))};
 }
 
 static Vec power_of_two(G *g, Vec exponent) {
   return change(g, LLVMBitCast, times(g, plus(g, exponent, 127), 0x1p23), ASC_F32);
 }
 
-// In two steps, since 2^exponent itself may not be a normal number.
+// a * 2^b with the instruction of AVX-512, on a power of two of whole registers.
+static Llvm scale(G *g, Llvm a, Llvm b) {
+  enum { ALL_LANES = -1, CURRENT_ROUNDING = 4 };
+  unsigned half = LLVMGetVectorSize(LLVMTypeOf(a)) / 2;
+  if (half == AVX512_LANES / 2)
+    return asc_llvm_intrinsic(g, "llvm.x86.avx512.mask.scalef.ps.512", false,
+                              (Llvm[]){a, b, a, asc_llvm_bits(asc_llvm_int(g, AVX512_LANES), ALL_LANES),
+                                       asc_llvm_bits(asc_llvm_int(g, 32), CURRENT_ROUNDING)},
+                              5);
+  Llvm low = scale(g, asc_llvm_shuffle(g, a, a, 0, half), asc_llvm_shuffle(g, b, b, 0, half));
+  return asc_llvm_shuffle(
+      g, low, scale(g, asc_llvm_shuffle(g, a, a, half, half), asc_llvm_shuffle(g, b, b, half, half)), 0, 2 * half);
+}
+
+// Both ways round only once. The general one takes two steps, since 2^exponent may not be a normal number.
 static Vec join_power(G *g, Power power) {
-  Vec half = binary(g, LLVMAShr, LLVMAShr, power.exponent, like(g, power.exponent, 1)), first = power_of_two(g, half);
-  return mul(g, mul_add(g, power.fraction, first, first), power_of_two(g, sub(g, power.exponent, half)));
+  Vec size = mul_add(g, power.rest, power.slope, like(g, power.rest, 1));
+  unsigned lanes = LLVMGetVectorSize(LLVMTypeOf(size.value));
+  if (g->host->vector_bits == 512 && lanes >= AVX512_LANES && !(lanes & (lanes - 1)))
+    return (Vec){scale(g, size.value, power.steps.value), ASC_F32};
+  Vec half = binary(g, LLVMAShr, LLVMAShr, power.exponent, like(g, power.exponent, 1));
+  return mul(g, mul(g, size, power_of_two(g, half)), power_of_two(g, sub(g, power.exponent, half)));
 }
 
 static Vec exp_of(G *g, Vec a) { return join_power(g, split_power(g, at_most(g, at_least(g, a, -104), 89), M_LOG2E)); }
@@ -229,7 +249,7 @@ static Vec tan_of(G *g, Vec a) {
 // e^|a| / 2, which stays finite a little longer than e^|a|.
 static Vec half_exp(G *g, Vec a) {
   Power power = split_power(g, at_most(g, magnitude(g, a), 90), M_LOG2E);
-  return join_power(g, (Power){plus(g, power.exponent, -1), power.fraction});
+  return join_power(g, (Power){plus(g, power.exponent, -1), plus(g, power.steps, -1), power.rest, power.slope});
 }
 
 static Vec cosh_of(G *g, Vec a) {
@@ -245,14 +265,16 @@ static Vec sinh_of(G *g, Vec a) {
 // t / (t + 2) with t = e^2|a| - 1, which the split form gives without cancellation.
 static Vec tanh_of(G *g, Vec a) {
   Power power = split_power(g, at_most(g, times(g, magnitude(g, a), 2), 20), M_LOG2E);
-  Vec scale = power_of_two(g, power.exponent), grown = mul_add(g, scale, power.fraction, plus(g, scale, -1));
+  Vec step = power_of_two(g, power.exponent),
+      grown = mul_add(g, mul(g, step, power.rest), power.slope, plus(g, step, -1));
   return with_sign_of(g, divide(g, grown, plus(g, grown, 2)), a);
 }
 
 static Vec erf_of(G *g, Vec a) {
   Vec size = at_most(g, magnitude(g, a), 4);
   Power rest = split_power(g, polynomial(g, &asc_erfc_fit, plus(g, size, -1)), M_LOG2E);
-  Vec large = sub(g, like(g, a, 1), mul(g, plus(g, rest.fraction, 1), power_of_two(g, rest.exponent)));
+  Vec large =
+      sub(g, like(g, a, 1), mul(g, mul_add(g, rest.rest, rest.slope, like(g, a, 1)), power_of_two(g, rest.exponent)));
   return where(g, is(g, size, ASC_GE, 1), with_sign_of(g, large, a),
                mul(g, a, polynomial(g, &asc_erf_fit, mul(g, a, a))));
 }

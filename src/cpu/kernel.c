@@ -160,6 +160,9 @@ static Llvm write_scalar(AscCodegen *g, MlirOperation op, AscOp kind) {
 
 static void write_block(Writer *w, MlirBlock block) {
   AscCodegen *g = &w->g;
+  AscTrip trip = {0}, *outer = g->trip;
+  bool repeats = outer || asc_is_loop(asc_op_kind(mlirBlockGetParentOperation(block)));
+  g->trip = repeats && !g->has_barriers ? &trip : NULL;
   ASC_FOR_EACH_OP (op, block) {
     const AscKeptTiles *kept = asc_map_get(&g->fusion.kept_at, op.ptr);
     if (kept && !kept->is_fused) asc_write_tiles(g, (MlirValue){0}, NULL, kept->tiles);
@@ -180,6 +183,8 @@ static void write_block(Writer *w, MlirBlock block) {
       else if (!asc_is_tile(asc_result(op, 0))) bind(g, asc_result(op, 0), asc_hold(g, write_scalar(g, op, kind)));
     }
   }
+  asc_write_prefetches(g, &trip);
+  g->trip = outer;
 }
 
 static void add_attribute(AscCodegen *g, LLVMAttributeIndex index, const char *name) {

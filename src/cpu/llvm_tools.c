@@ -48,11 +48,15 @@ Llvm asc_llvm_shuffle(AscCodegen *g, Llvm low, Llvm high, unsigned first, unsign
   return LLVMBuildShuffleVector(g->ir, low, high, LLVMConstVector(picks, count), "");
 }
 
+Llvm asc_llvm_intrinsic(AscCodegen *g, const char *name, bool is_overloaded, Llvm *arguments, unsigned count) {
+  LLVMTypeRef type = LLVMTypeOf(arguments[0]);
+  Llvm function =
+      LLVMGetIntrinsicDeclaration(g->module, LLVMLookupIntrinsicID(name, strlen(name)), &type, is_overloaded);
+  return LLVMBuildCall2(g->ir, LLVMGlobalGetValueType(function), function, arguments, count, "");
+}
+
 Llvm asc_llvm_call(AscCodegen *g, const char *intrinsic, Llvm a, Llvm b, Llvm c) {
-  LLVMTypeRef type = LLVMTypeOf(a);
-  Llvm function = LLVMGetIntrinsicDeclaration(g->module, LLVMLookupIntrinsicID(intrinsic, strlen(intrinsic)), &type, 1);
-  return LLVMBuildCall2(g->ir, LLVMGlobalGetValueType(function), function, (Llvm[]){a, b, c},
-                        1 + (b != NULL) + (c != NULL), "");
+  return asc_llvm_intrinsic(g, intrinsic, true, (Llvm[]){a, b, c}, 1U + (b != NULL) + (c != NULL));
 }
 
 Llvm asc_llvm_offset(AscCodegen *g, Llvm pointer, Llvm bytes) {

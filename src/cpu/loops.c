@@ -3,10 +3,9 @@
 #include "cpu/codegen.h"
 #include "support/integers.h"
 
-#include <math.h>
-
 // Registers in one step. A reduction needs several sums under way to hide the latency of each addition.
 enum { MAP_REGISTERS = 2, REDUCTION_REGISTERS = 4 };
+enum { NANS_OF_ONE_SIGN = (1 << 23) - 1 };
 
 static AscShape space_of(MlirValue tile) { return asc_shape_squeezed(asc_shape_of(tile)); }
 
@@ -39,7 +38,7 @@ static LLVMTypeRef stored_type(AscCodegen *g, AscDType dtype) {
   return asc_llvm_type(g, dtype == ASC_I1 ? ASC_I8 : dtype);
 }
 
-static Llvm element_address(AscCodegen *g, const AscPlace *place, MlirValue tile, const AscCursor *cursor) {
+Llvm asc_element_address(AscCodegen *g, const AscPlace *place, MlirValue tile, const AscCursor *cursor) {
   Llvm index = asc_llvm_index(g, 0);
   for (int axis = 0; axis < space_of(tile).rank; axis++)
     index = LLVMBuildAdd(g->ir, index, LLVMBuildMul(g->ir, cursor->at[axis], asc_get(g, place->strides[axis]), ""), "");
@@ -49,7 +48,7 @@ static Llvm element_address(AscCodegen *g, const AscPlace *place, MlirValue tile
 static Llvm read_lanes(AscCodegen *g, const AscPlace *place, MlirValue tile, const AscCursor *cursor) {
   LLVMTypeRef element = stored_type(g, asc_dtype_of(tile));
   Llvm value = LLVMBuildLoad2(g->ir, cursor->repeats ? element : LLVMVectorType(element, cursor->lanes),
-                              element_address(g, place, tile, cursor), "");
+                              asc_element_address(g, place, tile, cursor), "");
   LLVMSetAlignment(value, 1);
   if (cursor->repeats) value = asc_llvm_splat(g, value, cursor->lanes);
   return asc_dtype_of(tile) == ASC_I1 ? LLVMBuildICmp(g->ir, LLVMIntNE, value, LLVMConstNull(LLVMTypeOf(value)), "")
@@ -59,7 +58,7 @@ static Llvm read_lanes(AscCodegen *g, const AscPlace *place, MlirValue tile, con
 static void write_lanes(AscCodegen *g, const AscPlace *place, MlirValue tile, const AscCursor *cursor, Llvm value) {
   if (asc_dtype_of(tile) == ASC_I1)
     value = LLVMBuildZExt(g->ir, value, asc_llvm_shaped_like(value, stored_type(g, ASC_I1)), "");
-  LLVMSetAlignment(LLVMBuildStore(g->ir, value, element_address(g, place, tile, cursor)), 1);
+  LLVMSetAlignment(LLVMBuildStore(g->ir, value, asc_element_address(g, place, tile, cursor)), 1);
 }
 
 static AscCursor cursor_in_source(MlirOperation broadcast, const AscCursor *cursor) {
@@ -172,6 +171,8 @@ struct Nest {
   Llvm sums;
 };
 
+static void reduce_columns(AscCodegen *g, Nest *nest);
+
 static void for_each_vector(AscCodegen *g, Nest *nest) {
   int last = (int)asc_max(nest->space.rank - 1, 0);
   int64_t cols = nest->space.rank ? nest->space.dims[last] : 1, whole = cols - cols % nest->width;
@@ -182,6 +183,7 @@ static void for_each_vector(AscCodegen *g, Nest *nest) {
     nest->cursor.at[last] = loop.index;
     nest->cursor.lanes = (unsigned)parts[i][2];
     nest->step(g, nest);
+    if (nest->step != reduce_columns && (i == 0 || !whole)) asc_note_loop_body(g, nest->space, &nest->cursor);
     end_loop(g, loop);
   }
 }
@@ -221,17 +223,43 @@ void asc_write_tiles(AscCodegen *g, MlirValue tile, const AscPlace *place, AscTi
   for_each_row(g, &nest, 0, for_each_vector);
 }
 
+// A float maximum that keeps NaN and the sign of zero takes six instructions in a chain. So floats are compared
+// as integers in their order, turned so that both kinds of NaN lie past the infinity that wins.
+static bool compares_keys(const Nest *nest) {
+  return asc_is_float(asc_dtype_of(nest->tile)) && (nest->fold == ASC_TILE_MAXIMUM || nest->fold == ASC_TILE_MINIMUM);
+}
+
+static AscDType folded_dtype(const Nest *nest) { return compares_keys(nest) ? ASC_I32 : asc_dtype_of(nest->tile); }
+
+static Llvm mirror_negatives(AscCodegen *g, Llvm bits) {
+  Llvm sign = LLVMBuildAShr(g->ir, bits, asc_llvm_bits(LLVMTypeOf(bits), 31), "");
+  return LLVMBuildXor(g->ir, bits, LLVMBuildAnd(g->ir, sign, asc_llvm_bits(LLVMTypeOf(bits), INT32_MAX), ""), "");
+}
+
+static Llvm turn(const Nest *nest, Llvm model) {
+  return asc_llvm_bits(LLVMTypeOf(model), nest->fold == ASC_TILE_MAXIMUM ? -NANS_OF_ONE_SIGN : NANS_OF_ONE_SIGN);
+}
+
+static Llvm to_key(AscCodegen *g, const Nest *nest, Llvm value) {
+  value = LLVMBuildBitCast(g->ir, value, asc_llvm_shaped_like(value, asc_llvm_int(g, 32)), "");
+  return LLVMBuildAdd(g->ir, mirror_negatives(g, value), turn(nest, value), "");
+}
+
+static Llvm from_key(AscCodegen *g, const Nest *nest, Llvm key) {
+  return LLVMBuildBitCast(g->ir, mirror_negatives(g, LLVMBuildSub(g->ir, key, turn(nest, key), "")),
+                          asc_llvm_shaped_like(key, asc_llvm_type(g, ASC_F32)), "");
+}
+
 static Llvm identity(AscCodegen *g, const Nest *nest, unsigned lanes) {
-  AscDType dtype = asc_dtype_of(nest->tile);
+  AscDType dtype = folded_dtype(nest);
   LLVMTypeRef type = LLVMVectorType(asc_llvm_type(g, dtype), lanes);
   if (nest->fold == ASC_TILE_ADD || nest->fold == ASC_TILE_MUL)
     return asc_llvm_constant(type, nest->fold == ASC_TILE_ADD ? -0.0 : 1);
-  if (asc_is_float(dtype)) return asc_llvm_constant(type, nest->fold == ASC_TILE_MAXIMUM ? -INFINITY : INFINITY);
   return asc_llvm_bits(type, nest->fold == ASC_TILE_MAXIMUM ? asc_dtype_lowest(dtype) : asc_dtype_highest(dtype));
 }
 
 static Llvm fold(AscCodegen *g, const Nest *nest, Llvm a, Llvm b) {
-  AscDType dtype = asc_dtype_of(nest->tile);
+  AscDType dtype = folded_dtype(nest);
   return asc_apply(g, nest->fold, (AscLanes){a, dtype}, (AscLanes){b, dtype}).value;
 }
 
@@ -249,6 +277,7 @@ static void accumulate(AscCodegen *g, Nest *nest) {
   keep(g, nest->kept, &nest->cursor);
   Llvm value = lanes_of(g, nest->tile, &nest->cursor).value, sums = sums_so_far(g, nest);
   unsigned lanes = LLVMGetVectorSize(LLVMTypeOf(sums));
+  if (compares_keys(nest)) value = to_key(g, nest, value);
   if (nest->cursor.lanes < lanes) value = asc_llvm_shuffle(g, value, identity(g, nest, nest->cursor.lanes), 0, lanes);
   LLVMBuildStore(g->ir, fold(g, nest, sums, value), nest->sums);
 }
@@ -256,7 +285,7 @@ static void accumulate(AscCodegen *g, Nest *nest) {
 static void write_result(AscCodegen *g, const Nest *nest, Llvm value) {
   AscCursor cursor = nest->cursor;
   for (int axis = nest->axis; axis + 1 < nest->space.rank; axis++) cursor.at[axis] = cursor.at[axis + 1];
-  write_lanes(g, nest->place, nest->result, &cursor, value);
+  write_lanes(g, nest->place, nest->result, &cursor, compares_keys(nest) ? from_key(g, nest, value) : value);
 }
 
 static void reduce_row(AscCodegen *g, Nest *nest) {

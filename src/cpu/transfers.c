@@ -71,6 +71,13 @@ static AscPlace place_of(AscCodegen *g, const Transfer *t, Llvm scratch) {
   return place;
 }
 
+static void note_stream(AscCodegen *g, const Transfer *t, MlirValue tile) {
+  AscPlace place = {.address = {.value = t->address}};
+  for (int axis = 0, squeezed = 0; axis < t->tile.shape.rank; axis++)
+    if (t->tile.shape.dims[axis] > 1) place.strides[squeezed++].value = t->strides[axis];
+  asc_note_stream(g, tile, &place);
+}
+
 static void set_member(AscCodegen *g, Llvm window, size_t offset, Llvm value) {
   LLVMBuildStore(g->ir, value, asc_llvm_offset(g, window, asc_llvm_index(g, (int64_t)offset)));
 }
@@ -103,6 +110,7 @@ void asc_write_load(AscCodegen *g, MlirOperation op) {
   Llvm scratch = asc_scratch_address(g, plan);
   stage_unless_direct(g, &t, ASC_HELPER_STAGE_IN, scratch, asc_scalar(g, asc_operand(op, 1)));
   *asc_place_of(g, plan) = place_of(g, &t, scratch);
+  note_stream(g, &t, asc_result(op, 0));
 }
 
 void asc_write_store(AscCodegen *g, MlirOperation op, AscTileList kept) {
@@ -110,6 +118,7 @@ void asc_write_store(AscCodegen *g, MlirOperation op, AscTileList kept) {
   Llvm scratch = asc_scratch_address(g, asc_map_get(&g->fusion.tiles, op.ptr));
   AscPlace place = place_of(g, &t, scratch);
   asc_write_tiles(g, asc_operand(op, 1), &place, kept);
+  note_stream(g, &t, asc_operand(op, 1));
   stage_unless_direct(g, &t, ASC_HELPER_STAGE_OUT, scratch, asc_llvm_index(g, 0));
 }
 
