@@ -29,7 +29,8 @@ def softmax_kernel(
 
 def reference(x: npt.NDArray[np.floating]) -> npt.NDArray[np.floating]:
     powers = np.exp(x - x.max(axis=1, keepdims=True))
-    return np.divide(powers, powers.sum(axis=1, keepdims=True), out=powers)
+    powers /= powers.sum(axis=1, keepdims=True)
+    return np.asarray(powers)
 
 
 def main() -> None:
@@ -38,7 +39,7 @@ def main() -> None:
         x = (3 * random.standard_normal((301, 1000))).astype(dtype)
         out = np.empty_like(x)
         softmax_kernel[16](x, out, *x.shape, tile_rows=4, tile_cols=1024)
-        limits = ml_dtypes.finfo(dtype)
+        limits = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
         np.testing.assert_allclose(
             out.astype(np.float64),
             reference(x.astype(np.float64)),

@@ -95,7 +95,7 @@ def _is_library_class(cls: type) -> bool:
 
 def fingerprint(value: Any, path: tuple[int, ...] = ()) -> Hashable:
     """Equal for two values only if a kernel cannot tell them apart: 1, 1.0 and True all differ."""
-    kind = type(value)
+    kind: Any = type(value)
     if kind in _BY_VALUE:
         return kind, value
     if isinstance(value, float):

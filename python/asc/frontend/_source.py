@@ -47,7 +47,8 @@ class Source:
         if self.definition is None:
             raise compile_error(
                 "source",
-                f"{self.path}:{self.function.__code__.co_firstlineno}: error[source]: cannot find the `def` of `{self.function.__name__}`\n"
+                f"{self.path}:{self.function.__code__.co_firstlineno}: error[source]: "
+                f"cannot find the `def` of `{self.function.__name__}`\n"
                 "help: a kernel is compiled from its source, so define it with `def` in a file or a notebook cell, "
                 "not with `lambda`, `async def`, `exec` or at a plain prompt",
             )

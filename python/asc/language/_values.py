@@ -170,7 +170,7 @@ class Arithmetic(Value):
         raise Refusal(
             "type",
             f"Python needs a compile-time value here, but this is {self!r}",
-            "make it a `ConstExpr` parameter, or loop with `static_range`; a helper that branches on it needs `@asc2.jit`",
+            "make it a `ConstExpr` parameter, or loop with `static_range`",
         )
 
     __bool__ = __index__ = __float__ = _not_static

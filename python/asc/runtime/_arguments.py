@@ -133,7 +133,8 @@ class Arguments:
                 and np.shares_memory(memory, _as_numpy(other_value))
             ):
                 raise ValueError(
-                    f"`{name}` is not contiguous and overlaps `{names[other]}`, and the kernel writes to one of them; pass a dense copy"
+                    f"`{name}` is not contiguous and overlaps `{names[other]}`, and the kernel writes to one of them; "
+                    "pass a dense copy"
                 )
         if isinstance(value, np.ndarray):
             dense = np.array(

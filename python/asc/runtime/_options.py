@@ -3,11 +3,12 @@
 import os
 from typing import Any
 
-# These steer only PyAsc's optimiser, or the vendor's compiler. They change no result, so they are accepted and ignored.
+# These steer only PyAsc's optimiser, or the vendor's compiler. They change no result, so they are ignored.
 _HINTS = frozenset({
     "auto_sync", "auto_sync_log", "bisheng_options", "debug", "densify_load_store", "insert_sync", "ir_multithreading",
     "kernel_type", "matmul_cube_only", "opt_level", "print_ir_before_all", "reuse_alloc", "reuse_ub", "reuse_ub_in_out",
-    "run_asc2_passes", "run_passes", "static_alloc", "stream", "strip_loc", "sync_v2", "use_pipe", "verify_sync", "vf_fusion",
+    "run_asc2_passes", "run_passes", "static_alloc", "stream", "strip_loc", "sync_v2", "use_pipe", "verify_sync",
+    "vf_fusion",
 })  # fmt: skip
 OPTIONS = _HINTS | {"always_compile", "capture_exceptions", "core_num", "cv_ratio"}
 

@@ -45,7 +45,8 @@ def with_fitting_size(
                 continue
             size = f"{needed / 1024:.1f}".removesuffix(".0")
             return CompileError(
-                f"{message}\nhelp: with {name}={smaller} instead of {arguments[name]} there is no UB overflow: the tiles need {size} KiB",
+                f"{message}\nhelp: with {name}={smaller} instead of {arguments[name]} there is no UB overflow: "
+                f"the tiles need {size} KiB",
                 error.kind,
             )
     return error

@@ -96,8 +96,10 @@ def set_platform(
             platform = _member(Platform, forced)
     if chosen is Backend.NPU:
         raise RuntimeError(
-            "the NPU backend is not available: it needs CANN and an Ascend device, and this version of OpenAsc cannot launch on one\n"
-            'help: use set_platform("Model") or set_platform("CPU"), or run the script unchanged with `openasc run SCRIPT`'
+            "the NPU backend is not available: it needs CANN and an Ascend device, "
+            "and this version of OpenAsc cannot launch on one\n"
+            'help: use set_platform("Model") or set_platform("CPU"), '
+            "or run the script unchanged with `openasc run SCRIPT`"
         )
     _target = _Target(chosen is Backend.CPU, platform.value)
 
