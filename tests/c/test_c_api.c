@@ -1,0 +1,358 @@
+// Tests of the public header alone. Runs the case that is named, or all of them; --list gives the names.
+#include "kernels.h"
+
+#include <openasc/openasc.h>
+
+#include <glob.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
+#define CHECK(condition) check(t, condition, #condition, __LINE__)
+
+enum { SIZE = 200, BLOCKS = 4, ROOM = 256, UNTOUCHED = -1, THREADS = 4, LAUNCHES = 50 };
+
+typedef struct {
+  AscRuntime *runtime;
+  AscDiagnostics *diagnostics;
+  AscCompileOptions options;
+  AscKernel *kernel;
+  int32_t x[ROOM], out[ROOM];
+  int64_t size;
+  AscArgument arguments[3];
+  AscLaunch launch;
+} Test;
+
+static void check(const Test *t, bool holds, const char *condition, int line) {
+  if (holds) return;
+  (void)fprintf(stderr, "%s:%d: on backend %d, not true: %s\n", __FILE__, line, t->options.backend, condition);
+  for (size_t i = 0; i < asc_diagnostics_count(t->diagnostics); i++)
+    (void)fprintf(stderr, "%s\n", asc_diagnostics_text(t->diagnostics, i));
+  _exit(EXIT_FAILURE);
+}
+
+static void prepare_launch(Test *t) {
+  for (int i = 0; i < ROOM; i++) {
+    t->x[i] = i;
+    t->out[i] = UNTOUCHED;
+  }
+  t->size = SIZE;
+  t->arguments[0] = (AscArgument){t->x, sizeof(t->x)};
+  t->arguments[1] = (AscArgument){t->out, sizeof(t->out)};
+  t->arguments[2] = (AscArgument){&t->size, sizeof(t->size)};
+  t->launch = (AscLaunch){.size = sizeof(AscLaunch), .blocks = BLOCKS, .arguments = t->arguments, .argument_count = 3};
+}
+
+static AscStatus compile(Test *t, const char *mlir) {
+  AscKernel *old = t->kernel;
+  AscStatus status = asc_kernel_compile(t->runtime, mlir, &t->options, t->diagnostics, &t->kernel);
+  CHECK((status == ASC_OK) == (t->kernel != NULL));
+  asc_kernel_destroy(old);
+  return status;
+}
+
+static AscStatus launch(Test *t) { return asc_kernel_launch(t->kernel, &t->launch, t->diagnostics); }
+
+// Whether the first `count` elements of `out` are doubled, and the rest untouched.
+static bool has_doubled(const Test *t, int count) {
+  bool ok = true;
+  for (int i = 0; i < ROOM; i++) ok &= t->out[i] == (i < count ? 2 * i : UNTOUCHED);
+  return ok;
+}
+
+static bool doubles(Test *t) {
+  prepare_launch(t);
+  return launch(t) == ASC_OK && has_doubled(t, SIZE);
+}
+
+// Whether there is exactly one diagnostic, as described. If so, starts a new list.
+static bool reported(Test *t, AscSeverity severity, const char *kind, const char *words) {
+  if (asc_diagnostics_count(t->diagnostics) != 1 || asc_diagnostics_severity(t->diagnostics, 0) != severity ||
+      strcmp(asc_diagnostics_kind(t->diagnostics, 0), kind) != 0 ||
+      !strstr(asc_diagnostics_text(t->diagnostics, 0), words))
+    return false;
+  asc_diagnostics_destroy(t->diagnostics);
+  t->diagnostics = asc_diagnostics_create();
+  return true;
+}
+
+static bool refused(Test *t, AscStatus status, const char *kind, const char *words) {
+  return status == ASC_BAD_INPUT && reported(t, ASC_ERROR, kind, words);
+}
+
+// Also undoes what the case did to the launch.
+static bool launch_refused(Test *t, const char *kind, const char *words) {
+  bool ok = refused(t, launch(t), kind, words) && has_doubled(t, 0);
+  prepare_launch(t);
+  return ok;
+}
+
+static void runs_for_each_platform(Test *t) {
+  const char *platforms[] = {NULL, "Ascend910B1", "Ascend950PR_9599"};
+  for (size_t i = 0; i < COUNT_OF(platforms); i++) {
+    t->options.platform = platforms[i];
+    CHECK(compile(t, twice) == ASC_OK && doubles(t));
+    CHECK(strstr(asc_kernel_text(t->kernel, ASC_TEXT_ASCENDC), platforms[i] ? platforms[i] : "Ascend910B1"));
+  }
+}
+
+static void describes_a_kernel(Test *t) {
+  CHECK(compile(t, twice) == ASC_OK);
+  CHECK(strstr(asc_kernel_text(t->kernel, ASC_TEXT_MLIR), "asctile.add"));
+  CHECK(strstr(asc_kernel_text(t->kernel, ASC_TEXT_LOWERED_MLIR), "ascendc.add"));
+  CHECK(strstr(asc_kernel_text(t->kernel, ASC_TEXT_ASCENDC), "AscendC::Add("));
+  CHECK(!asc_kernel_text(t->kernel, (AscKernelText)99)); // NOLINT(clang-analyzer-optin.core.EnumCastOutOfRange)
+  CHECK(asc_kernel_memory(t->kernel, "UB") >= 64 * sizeof(int32_t));
+  CHECK(asc_kernel_memory(t->kernel, "attic") == 0 && asc_kernel_memory(t->kernel, NULL) == 0);
+}
+
+static void keeps_no_pointer_to_its_inputs(Test *t) {
+  char *mlir = strdup(twice), platform[] = "Ascend910B1";
+  CHECK(mlir);
+  t->options.platform = platform;
+  CHECK(compile(t, mlir) == ASC_OK);
+  free(mlir);
+  platform[0] = '\0';
+  t->options.platform = NULL;
+  // Overlapping buffers make it compile again.
+  memcpy(t->out, t->x, SIZE * sizeof(*t->x));
+  t->arguments[0] = t->arguments[1];
+  CHECK(launch(t) == ASC_OK && has_doubled(t, SIZE));
+}
+
+static void runs_on_any_number_of_threads(Test *t) {
+  CHECK(compile(t, twice) == ASC_OK);
+  unsigned by_default = asc_runtime_threads(t->runtime);
+  for (unsigned threads = 1; threads <= 2 * BLOCKS; threads++) {
+    asc_runtime_set_threads(t->runtime, threads);
+    CHECK(asc_runtime_threads(t->runtime) == threads && doubles(t));
+  }
+  asc_runtime_set_threads(t->runtime, 0);
+  CHECK(asc_runtime_threads(t->runtime) == by_default);
+}
+
+static void *launch_many_times(void *shared) {
+  Test own = *(const Test *)shared, *t = &own;
+  t->diagnostics = asc_diagnostics_create();
+  for (int i = 0; i < LAUNCHES; i++) CHECK(doubles(t));
+  t->kernel = NULL;
+  CHECK(compile(t, twice) == ASC_OK && doubles(t));
+  asc_kernel_destroy(t->kernel);
+  asc_diagnostics_destroy(t->diagnostics);
+  return NULL;
+}
+
+static void serves_several_threads_at_once(Test *t) {
+  CHECK(compile(t, twice) == ASC_OK);
+  pthread_t threads[THREADS];
+  for (int i = 0; i < THREADS; i++) CHECK(pthread_create(&threads[i], NULL, launch_many_times, t) == 0);
+  for (int i = 0; i < THREADS; i++) CHECK(pthread_join(threads[i], NULL) == 0);
+}
+
+static void works_after_fork(Test *t) {
+  asc_runtime_set_threads(t->runtime, 2);
+  CHECK(compile(t, twice) == ASC_OK && doubles(t));
+  pid_t child = fork();
+  if (child == 0) _exit(doubles(t) && compile(t, twice) == ASC_OK && doubles(t) ? EXIT_SUCCESS : EXIT_FAILURE);
+  int status = -1;
+  CHECK(child > 0 && waitpid(child, &status, 0) == child && status == 0);
+  CHECK(doubles(t));
+}
+
+static void stays_inside_short_buffers(Test *t) {
+  CHECK(compile(t, twice) == ASC_OK);
+  t->arguments[1].bytes = (SIZE - 3) * sizeof(int32_t);
+  CHECK(launch(t) == ASC_OK && has_doubled(t, SIZE - 3));
+  CHECK(reported(t, ASC_WARNING, "out-of-bounds", "`out`"));
+
+  prepare_launch(t);
+  t->arguments[0].bytes = (SIZE - 1) * sizeof(int32_t);
+  CHECK(launch(t) == ASC_OK && t->out[SIZE - 2] == 2 * (SIZE - 2) && t->out[SIZE - 1] == 0);
+  CHECK(reported(t, ASC_WARNING, "out-of-bounds", "`x`"));
+}
+
+static void takes_empty_buffers(Test *t) {
+  CHECK(compile(t, twice) == ASC_OK);
+  t->size = 0;
+  t->arguments[0] = t->arguments[1] = (AscArgument){0};
+  CHECK(launch(t) == ASC_OK);
+}
+
+static bool is_third_poll(void *polls) { return ++*(int *)polls == 3; }
+
+static void stops_when_asked(Test *t) {
+  CHECK(compile(t, endless) == ASC_OK);
+  int polls = 0;
+  t->launch.blocks = 1;
+  t->launch.should_stop = is_third_poll;
+  t->launch.context = &polls;
+  CHECK(launch(t) == ASC_INTERRUPTED && polls == 3);
+  CHECK(compile(t, twice) == ASC_OK && doubles(t));
+}
+
+static void finds_a_deadlock(Test *t) {
+  CHECK(compile(t, lonely) == ASC_OK);
+  CHECK(launch(t) == ASC_KERNEL_ERROR && reported(t, ASC_ERROR, "deadlock", "waits for block 1"));
+}
+
+static void takes_ascendc_ir_on_model_only(Test *t) {
+  CHECK(compile(t, twice) == ASC_OK);
+  AscStatus status = compile(t, asc_kernel_text(t->kernel, ASC_TEXT_LOWERED_MLIR));
+  if (t->options.backend == ASC_BACKEND_CPU) {
+    CHECK(refused(t, status, "unsupported", "ascendc IR runs on Model"));
+    return;
+  }
+  CHECK(status == ASC_OK && doubles(t));
+  t->launch.blocks = 1;
+  CHECK(compile(t, racy) == ASC_OK && launch(t) == ASC_KERNEL_ERROR && reported(t, ASC_ERROR, "race", "MTE3"));
+}
+
+// Calls `action` on each file in the cache, and returns how many there were.
+static size_t for_each_entry(Test *t, int (*action)(const char *path)) {
+  char pattern[ROOM];
+  CHECK(snprintf(pattern, sizeof(pattern), "%s/*", t->options.cache_dir) < ROOM);
+  glob_t found = {0};
+  size_t count = glob(pattern, 0, NULL, &found) == 0 ? found.gl_pathc : 0;
+  for (size_t i = 0; action && i < count; i++) CHECK(action(found.gl_pathv[i]) == 0);
+  globfree(&found);
+  return count;
+}
+
+static int cut_short(const char *path) { return truncate(path, 100); }
+
+static void caches_on_disk(Test *t) {
+  char folder[] = P_tmpdir "/openasc-cache-XXXXXX";
+  CHECK(mkdtemp(folder));
+  t->options.cache_dir = folder;
+  t->options.always_compile = true;
+  CHECK(compile(t, twice) == ASC_OK && for_each_entry(t, NULL) == 0);
+  t->options.always_compile = false;
+  CHECK(compile(t, twice) == ASC_OK && for_each_entry(t, NULL) == 1);
+  CHECK(compile(t, twice) == ASC_OK && doubles(t) && for_each_entry(t, cut_short) == 1);
+  CHECK(compile(t, twice) == ASC_OK && doubles(t) && for_each_entry(t, unlink) == 1 && rmdir(folder) == 0);
+  t->options.cache_dir = "/dev/null/cache";
+  CHECK(compile(t, twice) == ASC_OK && doubles(t));
+}
+
+static void refuses_bad_text(Test *t) {
+  CHECK(refused(t, compile(t, ""), "ir", ""));
+  CHECK(refused(t, compile(t, "\n  def kernel(): pass"), "ir", "<mlir>:2:"));
+  CHECK(refused(t, compile(t, "module {}"), "ir", "expected one `func.func`"));
+  CHECK(refused(t, compile(t, too_large), "ub-overflow", "512 KiB"));
+  char cut[sizeof(twice)] = {0};
+  for (size_t length = 0; length + 2 < sizeof(twice); length++) {
+    cut[length] = twice[length];
+    CHECK(refused(t, compile(t, cut), "ir", ""));
+  }
+}
+
+static void refuses_bad_options(Test *t) {
+  AscCompileOptions good = t->options;
+  t->options.size = 0;
+  CHECK(refused(t, compile(t, twice), "usage", "sizeof(AscCompileOptions)"));
+  t->options = good;
+  t->options.platform = "Ascend1";
+  CHECK(refused(t, compile(t, twice), "usage", "`Ascend1`"));
+  t->options = good;
+  t->options.backend = (AscBackend)99; // NOLINT(clang-analyzer-optin.core.EnumCastOutOfRange)
+  CHECK(refused(t, compile(t, twice), "usage", "no backend 99"));
+}
+
+static void refuses_bad_launches(Test *t) {
+  CHECK(compile(t, twice) == ASC_OK);
+  t->launch.size = 0;
+  CHECK(launch_refused(t, "usage", "sizeof(AscLaunch)"));
+  t->launch.blocks = 0;
+  CHECK(launch_refused(t, "limit", "not 0"));
+  t->launch.blocks = UINT32_MAX;
+  CHECK(launch_refused(t, "limit", "not 4294967295"));
+  t->launch.argument_count = 2;
+  CHECK(launch_refused(t, "usage", "takes 3 arguments, not 2"));
+  t->launch.arguments = NULL;
+  CHECK(launch_refused(t, "usage", "takes 3 arguments, not 0"));
+  t->arguments[0].data = NULL;
+  CHECK(launch_refused(t, "usage", "`x`"));
+  t->arguments[1].bytes = 7;
+  CHECK(launch_refused(t, "usage", "`out` needs the address and size of an array of int32"));
+  t->arguments[2].bytes = sizeof(int32_t);
+  CHECK(launch_refused(t, "usage", "`size` needs the address and size of one int64"));
+  CHECK(doubles(t));
+}
+
+static void refuses_null_pointers(Test *t) {
+  CHECK(refused(t, compile(t, NULL), "usage", "null pointer"));
+  CHECK(refused(t, asc_kernel_compile(NULL, twice, &t->options, t->diagnostics, &t->kernel), "usage", "null pointer"));
+  CHECK(refused(t, asc_kernel_compile(t->runtime, twice, NULL, t->diagnostics, &t->kernel), "usage", "null pointer"));
+  CHECK(refused(t, asc_kernel_compile(t->runtime, twice, &t->options, t->diagnostics, NULL), "usage", "null pointer"));
+  CHECK(asc_kernel_compile(t->runtime, twice, &t->options, NULL, &t->kernel) == ASC_BAD_INPUT);
+  CHECK(launch_refused(t, "usage", "null pointer"));
+  CHECK(compile(t, twice) == ASC_OK);
+  CHECK(refused(t, asc_kernel_launch(t->kernel, NULL, t->diagnostics), "usage", "null pointer"));
+  CHECK(asc_kernel_launch(t->kernel, &t->launch, NULL) == ASC_BAD_INPUT);
+  CHECK(asc_diagnostics_count(NULL) == 0);
+  asc_diagnostics_destroy(NULL);
+  asc_runtime_destroy(NULL);
+}
+
+static void appends_diagnostics(Test *t) {
+  CHECK(compile(t, "module {}") == ASC_BAD_INPUT);
+  const char *first = asc_diagnostics_text(t->diagnostics, 0);
+  for (int i = 0; i < LAUNCHES; i++) CHECK(compile(t, NULL) == ASC_BAD_INPUT);
+  CHECK(compile(t, twice) == ASC_OK && doubles(t));
+  CHECK(asc_diagnostics_count(t->diagnostics) == LAUNCHES + 1 && strstr(first, "func.func"));
+  CHECK(!asc_diagnostics_text(t->diagnostics, LAUNCHES + 1) && !asc_diagnostics_kind(t->diagnostics, LAUNCHES + 1));
+  asc_diagnostics_destroy(t->diagnostics);
+  t->diagnostics = asc_diagnostics_create();
+}
+
+static void run_case(void (*body)(Test *t), AscBackend backend) {
+  Test test = {.runtime = asc_runtime_create(),
+               .diagnostics = asc_diagnostics_create(),
+               .options = {.size = sizeof(AscCompileOptions), .backend = backend}},
+       *t = &test;
+  CHECK(t->runtime && t->diagnostics);
+  prepare_launch(t);
+  body(t);
+  CHECK(asc_diagnostics_count(t->diagnostics) == 0);
+  asc_kernel_destroy(t->kernel);
+  asc_diagnostics_destroy(t->diagnostics);
+  asc_runtime_destroy(t->runtime);
+}
+
+#define CASE(body) {#body, body}
+static const struct {
+  const char *name;
+  void (*body)(Test *t);
+} cases[] = {CASE(runs_for_each_platform),
+             CASE(describes_a_kernel),
+             CASE(keeps_no_pointer_to_its_inputs),
+             CASE(runs_on_any_number_of_threads),
+             CASE(serves_several_threads_at_once),
+             CASE(works_after_fork),
+             CASE(stays_inside_short_buffers),
+             CASE(takes_empty_buffers),
+             CASE(stops_when_asked),
+             CASE(finds_a_deadlock),
+             CASE(takes_ascendc_ir_on_model_only),
+             CASE(caches_on_disk),
+             CASE(refuses_bad_text),
+             CASE(refuses_bad_options),
+             CASE(refuses_bad_launches),
+             CASE(refuses_null_pointers),
+             CASE(appends_diagnostics)};
+
+int main(int count, char **words) {
+  bool lists = count > 1 && strcmp(words[1], "--list") == 0, is_known = lists;
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    if (lists) puts(cases[i].name);
+    if (count > 1 && strcmp(words[1], cases[i].name) != 0) continue;
+    is_known = true;
+    run_case(cases[i].body, ASC_BACKEND_MODEL);
+    run_case(cases[i].body, ASC_BACKEND_CPU);
+  }
+  return is_known ? EXIT_SUCCESS : EXIT_FAILURE;
+}
