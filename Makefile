@@ -1,65 +1,89 @@
 # Every target installs what it lacks: system packages, the virtual environment, the build.
+# Each step leaves its stamp last, so a run that failed or was interrupted is repaired by the next one.
+SHELL := bash
+.SHELLFLAGS := -o pipefail -c
+.SILENT:
+.NOTPARALLEL:
+
 PYTHON ?= python3
 export PYTHON
-LLVM_BIN := $(or $(MLIR_DIR),/usr/lib/llvm-22/lib/cmake/mlir)/../../../bin
-BIN := $(CURDIR)/.venv/bin
+LLVM_BIN := $(abspath $(or $(MLIR_DIR),/usr/lib/llvm-22/lib/cmake/mlir)/../../../bin)
+BIN := .venv/bin
 C_FILES = $(shell find src include tools examples tests -name '*.[ch]')
 
-.PHONY: demo test lint format bench wheel build system clean
+CONFIGURE = cmake --fresh -S . -B $(@D) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+NINJA = ninja --quiet -C $(1) | sed -e '/^ninja: no work to do/d' -e '/^ninja: Entering directory/d'
+LIT = LLVM_BIN=$(LLVM_BIN) $(BIN)/lit --succinct --verbose tests/lit
+PIP = $(BIN)/python -m pip --quiet --disable-pip-version-check
+# The extension is built by `build`, into python/asc, so pip only links the checkout.
+INSTALL = $(PIP) install -C wheel.cmake=false -C wheel.platlib=true -C editable.mode=inplace --editable
+
+.PHONY: demo test sanitize lint format bench wheel build system clean
 
 demo: build
-	@$(BIN)/python examples/demo.py
+	$(BIN)/python examples/demo.py
 
 test: build .venv/test.stamp
-	@scripts/install-system-packages test
-	LLVM_BIN=$(LLVM_BIN) $(BIN)/lit -sv tests/lit
+	scripts/install-system-packages test
+	$(LIT)
 	$(BIN)/python -m pytest -q -n auto
 
+sanitize: build/sanitize/configured.stamp .venv/test.stamp
+	scripts/install-system-packages test
+	$(call NINJA,build/sanitize)
+	$(LIT) --param build=build/sanitize
+	build/sanitize/test-c-api
+	build/sanitize/example-axpy examples/c/axpy.mlir
+
 lint: build .venv/test.stamp .venv/lint.stamp
-	@scripts/install-system-packages lint
-	@$(LLVM_BIN)/clang-format --dry-run --Werror $(C_FILES)
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -n 4 -P $$(nproc) $(LLVM_BIN)/clang-tidy --quiet -p build
-	$(BIN)/ruff format --check
-	$(BIN)/ruff check
+	scripts/install-system-packages lint
+	$(LLVM_BIN)/clang-format --dry-run --Werror $(C_FILES)
+	$(BIN)/ruff format --check --quiet
+	$(BIN)/ruff check --quiet
 	$(BIN)/mypy
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -n 4 -P $$(nproc) $(LLVM_BIN)/clang-tidy --quiet -p build
 
 format: .venv/lint.stamp
-	@scripts/install-system-packages lint
-	@$(LLVM_BIN)/clang-format -i $(C_FILES)
+	scripts/install-system-packages lint
+	$(LLVM_BIN)/clang-format -i $(C_FILES)
 	$(BIN)/ruff check --quiet --fix-only
-	$(BIN)/ruff format
+	$(BIN)/ruff format --quiet
 
 bench: build .venv/test.stamp
-	@$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/run.py
 
 wheel: .venv/base.stamp
-	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
-	@ls dist/*.whl
+	rm -f dist/openasc-*.whl
+	$(PIP) wheel --no-deps --wheel-dir dist .
+	ls dist/openasc-*.whl
 
-build: build/build.ninja
-	@ninja -C build --quiet
+build: build/configured.stamp
+	$(call NINJA,build)
 
-build/build.ninja: | .venv/base.stamp
-	@echo "Building OpenAsc"
-	@cmake -S . -B build -G Ninja --log-level=WARNING -DPython_EXECUTABLE=$(BIN)/python $(CMAKE_FLAGS) >/dev/null
+build/configured.stamp: | .venv/base.stamp
+	echo "Building OpenAsc"
+	$(CONFIGURE) -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" >/dev/null
+	touch $@
+
+build/sanitize/configured.stamp: | system
+	echo "Building OpenAsc with sanitizers"
+	$(CONFIGURE) -DOPENASC_PYTHON=OFF -DOPENASC_SANITIZE=address,undefined >/dev/null
+	touch $@
 
 system:
-	@scripts/install-system-packages build
-
-# The extension is built by `build`, into python/asc, so pip only links the checkout.
-INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check -C wheel.cmake=false -C wheel.platlib=true -C editable.mode=inplace --editable
+	scripts/install-system-packages build
 
 .venv/base.stamp: pyproject.toml | system
-	@echo "Making .venv"
-	@$(PYTHON) -m venv .venv
-	@$(BIN)/pip install --quiet --disable-pip-version-check 'pip>=23.1'
-	@$(INSTALL) .
-	@touch $@
+	echo "Preparing .venv"
+	test -e $@ || $(PYTHON) -m venv --clear .venv
+	$(PIP) install 'pip>=23.1'
+	$(INSTALL) .
+	touch $@
 
 .venv/%.stamp: .venv/base.stamp
-	@echo "Installing the Python packages for $*"
-	@$(INSTALL) '.[$*]'
-	@touch $@
+	echo "Installing the Python packages for $*"
+	$(INSTALL) '.[$*]'
+	touch $@
 
 clean:
 	rm -rf build dist python/asc/_core*.so
