@@ -2,14 +2,19 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
 from .._errors import Refusal
-from ..language._dtypes import float32, int32
+from ..language._dtypes import RoundMode, float32, int32
 from ..language._tensors import GlobalAddress, GlobalTensor
-from ..language._values import Value, cast, elementwise
+from ..language._values import PlainValue, Value, cast, elementwise
 from ._control_flow import truth
+
+
+def is_run_time(value: Any) -> bool:
+    return isinstance(value, Value | GlobalAddress | GlobalTensor)
 
 
 def holds_run_time(value: Any) -> bool:
@@ -17,36 +22,67 @@ def holds_run_time(value: Any) -> bool:
         value = list(value.values())
     if isinstance(value, list | tuple):
         return any(holds_run_time(part) for part in value)
-    return isinstance(value, Value | GlobalAddress | GlobalTensor)
+    return is_run_time(value)
 
 
-def _extreme(name: str) -> Callable[..., Any]:
-    return lambda *values: functools.reduce(
-        functools.partial(elementwise, name), values[0] if len(values) == 1 else values
-    )
+def _any(values: Any) -> Any:
+    return functools.reduce(operator.or_, map(truth, values), False)
 
 
-def _to_int(value: Any) -> Any:
-    return value if value.dtype.is_int() and value.dtype.bitwidth > 1 else cast(value, int32)
+def contains(item: Any, items: Any) -> Any:
+    return _any([item == each for each in items]) if isinstance(item, PlainValue) else item in items
+
+
+def _extreme(name: str, builtin: Callable[..., Any]) -> Callable[..., Any]:
+    def of_two(a: Any, b: Any) -> Any:
+        return elementwise(name, a, b) if holds_run_time([a, b]) else builtin(a, b)
+
+    def of_all(*values: Any) -> Any:
+        if len(values) == 1 and is_run_time(values[0]):
+            word = builtin.__name__
+            raise Refusal("type", f"`{word}` needs two or more values", f"`asc2.reduce_{word}` reduces a tile")
+        return functools.reduce(of_two, values[0] if len(values) == 1 else values)
+
+    return of_all
+
+
+def _to_int(value: Any, rounding: RoundMode = RoundMode.Default) -> Any:
+    return value if value.dtype.is_int() and value.dtype.bitwidth > 1 else cast(value, int32, rounding)
+
+
+def _log(value: Any, base: Any = None) -> Any:
+    if base is None:
+        return elementwise("log", value)
+    return _log(value) / (_log(base) if is_run_time(base) else math.log(base))
 
 
 def _print(*_: Any, **__: Any) -> None:
     raise Refusal("unsupported", "printing run-time values is not supported", "store them to an output array")
 
 
-_MATH = ("sqrt", "exp", "log", "log2", "sin", "cos", "tan", "sinh", "cosh", "tanh", "erf")
+_MATH = ("sqrt", "exp", "exp2", "log2", "sin", "cos", "tan", "sinh", "cosh", "tanh", "erf")
 
 ON_RUN_TIME_VALUES: dict[Any, Callable[..., Any]] = {
-    min: _extreme("minimum"),
-    max: _extreme("maximum"),
+    min: _extreme("minimum", min),
+    max: _extreme("maximum", max),
     int: _to_int,
+    round: lambda value: _to_int(value, RoundMode.Rint),
     float: lambda value: cast(value, float32),
     bool: truth,
+    any: _any,
+    all: lambda values: functools.reduce(operator.and_, map(truth, values), True),
     print: _print,
     divmod: lambda a, b: (a // b, a % b),
     math.floor: lambda value: _to_int(elementwise("floor", value)),
     math.ceil: lambda value: _to_int(elementwise("ceil", value)),
+    math.trunc: _to_int,
     math.fabs: lambda value: abs(cast(value, float32)),
     math.pow: lambda a, b: cast(a, float32) ** b,
-    **{getattr(math, name): functools.partial(lambda name, value: elementwise(name, value), name) for name in _MATH},
+    math.log: _log,
+    math.log10: lambda value: _log(value, 10),
+    math.isnan: lambda value: value != value,
+    math.isinf: lambda value: abs(cast(value, float32)) == math.inf,
+    math.isfinite: lambda value: abs(cast(value, float32)) < math.inf,
+    # Python 3.10 has no `math.exp2`.
+    **{getattr(math, name): functools.partial(elementwise, name) for name in _MATH if hasattr(math, name)},
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +13,14 @@ from ..language._creation import natural_dtype, where
 from ..language._dtypes import int1, int32, int64
 from ..language._values import LocalTensor, PlainValue, Value, builder, cast, operand, wrap
 from ._guards import MISSING
-from ._merging import Mismatch, Slot, Snapshot, Unavailable, fill, flatten, frozen, join, types_in, varying
+from ._jumps import LEAVES, SKIPS, rejoin, resume
+from ._merging import UNREAD, Mismatch, Slot, Snapshot, Unavailable, fill, flatten, frozen, join, types_in, varying
 
 if TYPE_CHECKING:
     from .._core import Handle
+
+_COUNTER = "<counter>"
+_BRANCH_WAYS = "{} in one run-time branch and {} in the other"
 
 
 def truth(value: Any) -> bool | PlainValue:
@@ -38,10 +43,19 @@ def _inside(block: int) -> Iterator[list[Handle]]:
         builder().leave()
 
 
+def peek(variables: dict[str, Any], evaluate: Callable[[], Any]) -> Any:
+    """What `evaluate` gives, without any of its effects."""
+    snapshot = Snapshot(variables)
+    with _inside(builder().new_block([])):
+        value = evaluate()
+    snapshot.restore()
+    return value
+
+
 def _merged(first: Any, second: Any, construct: str, ways: str) -> Any:
     for value in (first, second):
         if isinstance(value, Unavailable):
-            return value
+            return dataclasses.replace(value, unless_jumped=()) if value.unless_jumped else value
         if value is MISSING:
             return Unavailable(
                 f"is set only inside a run-time {construct} that may not run", f"give it a value before the {construct}"
@@ -49,10 +63,16 @@ def _merged(first: Any, second: Any, construct: str, ways: str) -> Any:
     try:
         return join(first, second)
     except Mismatch as mismatch:
-        return Unavailable(
-            f"is {ways.format(*mismatch.args)}",
-            "give it one dtype and shape, with `.to` or `broadcast_to`, or use two names",
-        )
+        help = "give it one dtype and shape, with `.to` or `broadcast_to`, or use two names"
+        if not all(varying(value) for value in (first, second)):
+            help = "only numbers, tiles and offsets can vary at run time; use it inside the " + construct
+        return Unavailable(f"is {ways.format(*mismatch.args)}", help)
+
+
+def _unless_jumped(value: Any, has_jumped: bool) -> Any:
+    if has_jumped:
+        return UNREAD
+    return value.unless_jumped[0] if isinstance(value, Unavailable) and value.unless_jumped else value
 
 
 def branch(
@@ -60,33 +80,39 @@ def branch(
 ) -> Any:
     """Run one of two bodies, and give what it returned."""
     snapshot = Snapshot(variables)
-    blocks, results, changes = [], [], []
+    blocks, results, changes, jumps = [], [], [], []
     for body in (then, otherwise):
         blocks.append(builder().new_block([]))
         with _inside(blocks[-1]):
             results.append(frozen(body()))
         changes.append({slot: snapshot.current(slot) for slot in snapshot.changed()})
+        jumps.append(variables[SKIPS] is True)
         snapshot.restore()
 
-    slots = list({**changes[0], **changes[1]})
-    outcomes = [
-        [result, *(changed.get(slot, snapshot.original(slot)) for slot in slots)]
-        for result, changed in zip(results, changes, strict=True)
-    ]
-    patterns = [
-        _merged(first, second, "branch", "{} in one run-time branch and {} in the other")
-        for first, second in zip(*outcomes, strict=True)
-    ]
+    pairs, patterns = [results], [_merged(results[0], results[1], "branch", _BRANCH_WAYS)]
     if isinstance(patterns[0], Unavailable):
         raise Refusal("type", f"the value {patterns[0].reason}", patterns[0].help)
+    slots = list({**changes[0], **changes[1]})
+    partial: dict[Slot, Unavailable] = {}
+    for slot in slots:
+        pair = [changed.get(slot, snapshot.original(slot)) for changed in changes]
+        pattern = _merged(pair[0], pair[1], "branch", _BRANCH_WAYS)
+        if isinstance(pattern, Unavailable) and slot[0] == 0 and slot[1].isidentifier():
+            pair = [_unless_jumped(*each) for each in zip(pair, jumps, strict=True)]
+            narrower = _merged(pair[0], pair[1], "branch", _BRANCH_WAYS)
+            if not isinstance(narrower, Unavailable):
+                partial[slot], pattern = pattern, narrower
+        pairs.append(pair)
+        patterns.append(pattern)
+
     passed: list[Handle] = []
-    for block, outcome in zip(blocks, outcomes, strict=True):
+    for index, block in enumerate(blocks):
         with _inside(block):
-            passed = _flatten_all(patterns, outcome)
+            passed = _flatten_all(patterns, [pair[index] for pair in pairs])
             builder().control("scf.yield", passed, [])
     result, *values = fill(patterns, iter(builder().control("scf.if", [condition._handle], passed, *blocks)))
     for slot, value in zip(slots, values, strict=True):
-        snapshot.assign(slot, value)
+        snapshot.assign(slot, dataclasses.replace(partial[slot], unless_jumped=(value,)) if slot in partial else value)
     return result
 
 
@@ -110,6 +136,9 @@ class _Carried:
         self._numbers = {
             (0, name): varying(variables[name]) for name in assigned if isinstance(variables.get(name), int | float)
         }
+
+    def undo(self) -> None:
+        self._snapshot.restore()
 
     def types(self) -> list[Any]:
         return types_in(list(self._patterns.values()))
@@ -151,24 +180,33 @@ class _Carried:
                 first_error = first_error or error
                 untried = {slot: pattern for slot, pattern in self._numbers.items() if slot not in self._patterns}
                 if not untried or error.kind == "limit":
-                    self._snapshot.restore()
+                    self.undo()
                     raise first_error from first_error.__cause__
                 self._patterns.update(untried)
                 continue
+            except Refusal:
+                self.undo()
+                raise
             if blocks is not None:
                 return blocks
 
 
-def _counted(bounds: _ranges.range) -> tuple[list[Handle], Callable[[PlainValue], Any]]:
+def _counted(bounds: _ranges.range) -> tuple[list[PlainValue], Callable[[PlainValue], Any]]:
     """Bounds for `scf.for`, which counts only upwards, and how the loop's own index follows from its counter."""
-    dtype = int64 if any(natural_dtype(bound) == int64 for bound in (bounds.start, bounds.stop, bounds.step)) else int32
+    given = (bounds.start, bounds.stop, bounds.step)
+    dtype = int64 if any(natural_dtype(bound) == int64 for bound in given) else int32
     if builder().is_positive(operand(bounds.step)):
-        return [
-            cast(bound, dtype)._handle for bound in (bounds.start, bounds.stop, bounds.step)
-        ], lambda counter: counter
-    start, stop, step = (cast(bound, int64) for bound in (bounds.start, bounds.stop, bounds.step))
+        return [cast(bound, dtype) for bound in given], lambda counter: cast(counter, dtype)
+    start, stop, step = (cast(bound, int64) for bound in given)
     trips = (stop - start + step + where(step > 0, -1, 1)) / step
-    return [cast(bound, int64)._handle for bound in (0, trips, 1)], lambda counter: cast(start + counter * step, dtype)
+    return [cast(bound, int64) for bound in (0, trips, 1)], lambda counter: cast(start + counter * step, dtype)
+
+
+def _trip(variables: dict[str, Any], body: Callable[[], None]) -> None:
+    resume(variables)
+    body()
+    variables[SKIPS] = False
+    rejoin(variables)
 
 
 def for_loop(
@@ -178,15 +216,37 @@ def for_loop(
     carried = _Carried(variables, assigned)
 
     def walk() -> list[int] | None:
-        block = builder().new_block([limits[0][2:], *carried.types()])
+        block = builder().new_block([limits[0]._handle[2:], *carried.types()])
         with _inside(block) as (counter, *arguments):
             carried.assign(arguments)
-            body(index_from(wrap(counter)))
+            _trip(variables, lambda: body(index_from(wrap(counter))))
+            if variables[LEAVES] is not False:
+                return []
             return [block] if carried.end_trip() else None
 
-    blocks = carried.settle(walk)
-    initial = carried.initial()
-    carried.assign(builder().control("scf.for", [*limits, *initial], initial, *blocks))
+    if blocks := carried.settle(walk):
+        initial = carried.initial()
+        handles = [limit._handle for limit in limits]
+        carried.assign(builder().control("scf.for", [*handles, *initial], initial, *blocks))
+    else:
+        carried.undo()
+        _for_as_while(variables, assigned, limits, lambda counter: body(index_from(counter)))
+
+
+def _for_as_while(
+    variables: dict[str, Any], assigned: list[str], limits: list[PlainValue], body: Callable[[PlainValue], None]
+) -> None:
+    """`scf.for` cannot end early."""
+    outer = variables.get(_COUNTER, UNREAD)
+    variables[_COUNTER], stop, step = (cast(limit, int64) for limit in limits)
+
+    def trip() -> None:
+        counter = variables[_COUNTER]
+        body(counter)
+        variables[_COUNTER] = counter + step
+
+    while_loop(variables, [*assigned, _COUNTER], lambda: variables[_COUNTER] < stop, trip)
+    variables[_COUNTER] = outer
 
 
 def while_loop(
@@ -198,10 +258,12 @@ def while_loop(
         blocks = [builder().new_block(carried.types()) for _ in range(2)]
         with _inside(blocks[0]) as arguments:
             carried.assign(arguments)
-            builder().control("scf.condition", [cast(test(), int1)._handle, *arguments], [])
+            leaves = variables[LEAVES]
+            goes_on = test() if leaves is False else branch(variables, leaves, lambda: False, test)
+            builder().control("scf.condition", [cast(goes_on, int1)._handle, *arguments], [])
         with _inside(blocks[1]) as arguments:
             carried.assign(arguments)
-            body()
+            _trip(variables, body)
             return blocks if carried.end_trip() else None
 
     blocks = carried.settle(walk)

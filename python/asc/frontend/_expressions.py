@@ -5,7 +5,7 @@ from __future__ import annotations
 import abc
 import ast
 import builtins
-import difflib
+import contextlib
 import functools
 import inspect
 import operator
@@ -17,10 +17,10 @@ from .._errors import Refusal
 from ..language import _ranges
 from ..language._constexpr import unwrap
 from ..language._dtypes import int1
-from ..language._values import PlainValue
-from ._builtins import ON_RUN_TIME_VALUES, holds_run_time
+from ..language._values import METHODS, PlainValue
+from ._builtins import ON_RUN_TIME_VALUES, contains, holds_run_time, is_run_time
 from ._control_flow import branch, truth
-from ._frame import DEEPEST_CALL, Frame
+from ._frame import DEEPEST_CALL, Frame, suggestion
 from ._guards import is_library
 from ._source import Source, SourceFunction
 
@@ -32,7 +32,7 @@ OPERATORS = {
 _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt,
     ast.GtE: operator.ge, ast.Is: operator.is_, ast.IsNot: operator.is_not,
-    ast.In: lambda item, items: item in items, ast.NotIn: lambda item, items: item not in items,
+    ast.In: contains, ast.NotIn: lambda item, items: contains(item, items) ^ True,
 }  # fmt: skip
 _UNSUPPORTED: dict[str, tuple[str, str]] = {
     "Lambda": ("`lambda`", "define a helper with `def` outside the kernel"),
@@ -65,6 +65,13 @@ def _is_harmless(node: ast.AST) -> bool:
     return not any(isinstance(inner, ast.Call | ast.BinOp) for inner in ast.walk(node))
 
 
+def _is_helper(function: Any) -> bool:
+    """Whether it is a plain function that was written for kernels, as far as we can tell."""
+    if not isinstance(function, types.FunctionType) or inspect.isgeneratorfunction(function):
+        return False
+    return not is_library(function) or any(name in function.__globals__ for name in ("asc2", "asctile"))
+
+
 class Expressions(Frame, abc.ABC):
     @abc.abstractmethod
     def assign(self, target: ast.expr, value: Any) -> None:
@@ -91,8 +98,19 @@ class Expressions(Frame, abc.ABC):
     def _each(self, nodes: Iterable[ast.expr]) -> list[Any]:
         values: list[Any] = []
         for node in nodes:
-            values += self.evaluate(node.value) if isinstance(node, ast.Starred) else [self.evaluate(node)]
+            values += (
+                self.items_of(self.evaluate(node.value)) if isinstance(node, ast.Starred) else [self.evaluate(node)]
+            )
         return values
+
+    def items_of(self, value: Any) -> Iterator[Any]:
+        if is_run_time(value):
+            raise Refusal(
+                "type",
+                f"{value!r} cannot be unpacked or looped over",
+                "loop over `range(n)`, and read each part with `copy_in`",
+            )
+        return map(unwrap, value)
 
     def _Constant(self, node: ast.Constant) -> Any:
         return node.value
@@ -120,11 +138,17 @@ class Expressions(Frame, abc.ABC):
 
     def _Subscript(self, node: ast.Subscript) -> Any:
         container, index = self.evaluate(node.value), self.evaluate(node.slice)
-        if holds_run_time(container) and not isinstance(container, list | tuple | dict):
+        if is_run_time(container):
             raise Refusal(
                 "type",
                 f"{container!r} cannot be indexed",
                 "`copy_in(tensor, offsets, shape)` reads a part of a tensor, and without a shape one element",
+            )
+        if is_run_time(index):
+            raise Refusal(
+                "type",
+                f"a {type(container).__name__} is indexed at compile time, but the index is {index!r}",
+                "loop with `static_range`, or pass the values as an array and read them with `copy_in`",
             )
         return unwrap(container[index])
 
@@ -138,13 +162,14 @@ class Expressions(Frame, abc.ABC):
 
     def _Attribute(self, node: ast.Attribute) -> Any:
         owner = self.evaluate(node.value)
+        if is_run_time(owner) and not hasattr(owner, node.attr):
+            help = suggestion(node.attr, [*dir(owner), *METHODS]) or "docs/language.md lists its attributes"
+            raise Refusal("name", f"{owner!r} has no `{node.attr}`", help)
         if not isinstance(owner, types.ModuleType):
             return unwrap(getattr(owner, node.attr))
         if not hasattr(owner, node.attr):
-            similar = difflib.get_close_matches(node.attr, [name for name in dir(owner) if not name.startswith("_")], 1)
-            raise Refusal(
-                "name", f"`{owner.__name__}` has no `{node.attr}`", f"did you mean `{similar[0]}`?" if similar else ""
-            )
+            help = suggestion(node.attr, dir(owner)) or "docs/language.md lists what a kernel can call"
+            raise Refusal("name", f"`{owner.__name__}` has no `{node.attr}`", help)
         if owner.__name__.partition(".")[0] in ("asc", "asc2", "math"):  # Watching these would slow every launch.
             return getattr(owner, node.attr)
         return unwrap(self.trace.guards.watch(owner, node.attr, functools.partial(getattr, owner, node.attr)))
@@ -186,7 +211,7 @@ class Expressions(Frame, abc.ABC):
             self.locate(node)
             return result
 
-        with self.region("run-time"):
+        with self.region("branch"):
             return branch(self.variables, condition, lambda: arm(then), lambda: arm(otherwise))
 
     def _IfExp(self, node: ast.IfExp) -> Any:
@@ -229,7 +254,7 @@ class Expressions(Frame, abc.ABC):
         if not generators:
             yield
             return
-        for item in self.evaluate(generators[0].iter):
+        for item in self.items_of(self.evaluate(generators[0].iter)):
             self.count_statement()
             self.assign(generators[0].target, item)
             if all(self.evaluate(condition) for condition in generators[0].ifs):
@@ -257,13 +282,21 @@ class Expressions(Frame, abc.ABC):
             function = _ranges.range
         elif has_run_time and isinstance(function, type | types.BuiltinFunctionType):
             function = ON_RUN_TIME_VALUES.get(function, function)
+        if isinstance(function, types.MethodType) and _is_helper(function.__func__):
+            arguments.insert(0, function.__self__)
+            function = function.__func__
         if isinstance(function, SourceFunction):
             return self._inline(function._source, arguments, keywords, location)
-        if has_run_time and isinstance(function, types.FunctionType) and not is_library(function):
-            source = Source(function)
-            if source.definition is not None:
-                return self._inline(source, arguments, keywords, location)
-        return unwrap(function(*arguments, **keywords))
+        if not _is_helper(function):
+            return unwrap(function(*arguments, **keywords))
+        if not has_run_time:
+            # It is ordinary Python, unless it makes a run-time value of its own and then branches on that.
+            with contextlib.suppress(Refusal):
+                return unwrap(function(*arguments, **keywords))
+        source = Source(function)
+        if source.definition is None:
+            return unwrap(function(*arguments, **keywords))
+        return self._inline(source, arguments, keywords, location)
 
     def _inline(self, source: Source, arguments: list[Any], keywords: dict[str, Any], location: int) -> Any:
         function = source.function
@@ -274,6 +307,11 @@ class Expressions(Frame, abc.ABC):
                 "helpers are inlined, so a recursion must end at compile time",
             )
         self.trace.guards.watch(function, "defaults", lambda: (function.__defaults__, function.__kwdefaults__))
-        bound = inspect.signature(function, follow_wrapped=False).bind(*arguments, **keywords)
+        signature = inspect.signature(function, follow_wrapped=False)
+        try:
+            bound = signature.bind(*arguments, **keywords)
+        except TypeError as error:
+            help = f"its parameters are {', '.join(signature.parameters) or 'none'}"
+            raise Refusal("type", f"{function.__name__}(): {error}", help) from None
         bound.apply_defaults()
         return type(self)(self.trace, source, dict(bound.arguments), location, self.depth + 1).run()

@@ -6,22 +6,28 @@ import ast
 import builtins
 import contextlib
 import dataclasses
+import difflib
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .. import _core
 from .._errors import CompileError, Refusal, compile_error
 from ..language._constexpr import unwrap
 from ._guards import MISSING, Guards, cell_contents
-from ._merging import Unavailable
+from ._merging import UNREAD, Unavailable
 from ._source import Source, encoded
 
 MOST_STATEMENTS = 50_000
 DEEPEST_CALL = 32
-DEEPEST_NESTING = 16
+_DEEPEST_NESTING = {"loop": 16, "branch": 40}
 
 _KINDS = {TypeError: "type", AssertionError: "assert", NameError: "name", AttributeError: "name"}
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    similar = difflib.get_close_matches(name, [each for each in known if each[:1].isalpha() and each != name], 1)
+    return f"did you mean `{similar[0]}`?" if similar else ""
 
 
 @dataclasses.dataclass
@@ -32,7 +38,7 @@ class Trace:
     guards: Guards
     captures_exceptions: bool
     statements: int = 0
-    nesting: int = 0
+    regions: list[str] = dataclasses.field(default_factory=list)  # The run-time loops and branches that are open.
 
 
 class Frame:
@@ -40,7 +46,6 @@ class Frame:
         self, trace: Trace, source: Source, variables: dict[str, Any], caller: int = -1, depth: int = 0
     ) -> None:
         self.trace, self.source, self.variables, self.depth = trace, source, variables, depth
-        self.regions: list[str] = []  # "unrolled" or "run-time", for each loop or branch that we are inside.
         self._caller = caller
 
     def locate(self, node: ast.stmt | ast.expr) -> int:
@@ -81,16 +86,15 @@ class Frame:
 
     @contextlib.contextmanager
     def region(self, kind: str) -> Iterator[None]:
-        nests = kind == "run-time"
-        if self.trace.nesting + nests > DEEPEST_NESTING:
-            raise Refusal("limit", f"run-time loops and branches nest deeper than the limit of {DEEPEST_NESTING}")
-        self.regions.append(kind)
-        self.trace.nesting += nests
+        regions, limit = self.trace.regions, _DEEPEST_NESTING[kind]
+        if regions.count(kind) >= limit:
+            help = "merge some of them; each `elif` counts, as does what follows a conditional jump"
+            raise Refusal("limit", f"this run-time {kind} nests deeper than the limit of {limit}", help)
+        regions.append(kind)
         try:
             yield
         finally:
-            self.trace.nesting -= nests
-            self.regions.pop()
+            regions.pop()
 
     def look_up(self, name: str) -> Any:
         function = self.source.function
@@ -105,8 +109,9 @@ class Frame:
                 function.__globals__, name, functools.partial(function.__globals__.get, name, MISSING)
             )
             value = getattr(builtins, name, MISSING) if value is MISSING else value
-        if value is MISSING:
-            raise NameError(f"name {name!r} is not defined")
+        if value is MISSING or value is UNREAD:
+            help = suggestion(name, [*self.variables, *function.__globals__]) or "assign it first, or import it"
+            raise Refusal("name", f"`{name}` is not defined", help)
         if isinstance(value, Unavailable):
             raise Refusal("type", f"`{name}` {value.reason}", value.help)
         return unwrap(value)

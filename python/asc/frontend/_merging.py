@@ -7,6 +7,7 @@ they reach, before and after the walk; what differs becomes a value that the loo
 from __future__ import annotations
 
 import dataclasses
+import numbers
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -21,14 +22,16 @@ if TYPE_CHECKING:
     from .._core import Handle, Type
 
 Slot = tuple[int, Any]  # Which container, and the key in it. Container 0 holds the variables.
+UNREAD = object()  # The value of a variable on a path where nothing reads it. It merges with any other.
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Unavailable:
     """In place of a variable that has no one value at this point."""
 
     reason: str
     help: str
+    unless_jumped: tuple[Any, ...] = ()  # Its value on the paths that took no jump, if they agree.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,9 +75,18 @@ def _rebuild(model: Any, parts: list[Any]) -> Any:
 def varying(value: Any) -> Varying | None:
     if isinstance(value, Value):
         return Varying(value._handle[2], value.dtype, value._handle[4])
-    if isinstance(value, int | float):
+    if isinstance(value, numbers.Real):
         return Varying("scalar", natural_dtype(value))
     return value if isinstance(value, Varying) else None
+
+
+def _takes_type(value: Any, own: Varying, other: Varying) -> bool:
+    """A number takes the type that it meets, and a scalar fills a tile, unless that would lose a fraction."""
+    if not isinstance(value, numbers.Real):
+        return own.kind == "scalar" and other.kind == "tile" and (other.dtype.is_float() or not own.dtype.is_float())
+    if other.dtype.is_float():
+        return other.kind == "tile" or own.dtype.is_float()
+    return other.kind == "tile" and float(value).is_integer()
 
 
 def _join_types(a: Any, b: Any) -> Varying:
@@ -82,42 +94,40 @@ def _join_types(a: Any, b: Any) -> Varying:
     if left and left == right:
         return left
     if left and right:
-        for literal, other in ((a, right), (b, left)):
-            # A number takes the type that it meets, unless that would lose its fraction.
-            takes_type = other.kind == "tile" or (other.dtype.is_float() and isinstance(literal, float))
-            if (
-                isinstance(literal, int | float)
-                and takes_type
-                and (other.dtype.is_float() or float(literal).is_integer())
-            ):
-                return other
+        if _takes_type(b, right, left):
+            return left
+        if _takes_type(a, left, right):
+            return right
         if left.kind == right.kind == "scalar":
             has_float = left.dtype.is_float() or right.dtype.is_float()
             return Varying(
                 "scalar", float32 if has_float else max(left.dtype, right.dtype, key=lambda dtype: dtype.bitwidth)
             )
-    raise Mismatch(*(str(value) if isinstance(value, Varying) else describe(value) for value in (a, b)))
+    raise Mismatch(
+        *(str(varying(value)) if isinstance(value, Varying | Value) else describe(value) for value in (a, b))
+    )
+
+
+def _join_parts(a: Any, left: tuple[Any, ...], right: tuple[Any, ...]) -> Any:
+    joined = [join(*pair) for pair in zip(left, right, strict=True)]
+    return a if all(new is old for new, old in zip(joined, left, strict=True)) else _rebuild(a, joined)
 
 
 def join(a: Any, b: Any) -> Any:
     """A pattern that fits both: `a` itself where they agree, and Varying where only run time can tell."""
     if a is b:
         return a
+    if a is UNREAD:
+        a, b = b, a
     left, right = _parts(a), _parts(b)
-    if (
-        left is not None
-        and right is not None
-        and len(left) == len(right)
-        and isinstance(b, list | tuple) == isinstance(a, list | tuple)
-    ):
-        joined = [join(*pair) for pair in zip(left, right, strict=True)]
-        return a if all(new is old for new, old in zip(joined, left, strict=True)) else _rebuild(a, joined)
-    if (
-        not isinstance(a, Value)
-        and type(a) is type(b)
-        and isinstance(a, int | float | str | DataType)
-        and repr(a) == repr(b)
-    ):
+    if b is UNREAD:
+        if left is not None:
+            return _join_parts(a, left, (UNREAD,) * len(left))
+        return varying(a) if isinstance(a, PlainValue | LocalTensor) else a
+    is_alike = type(a) is type(b) or (isinstance(a, list | tuple) and isinstance(b, list | tuple))
+    if is_alike and left is not None and right is not None and len(left) == len(right):
+        return _join_parts(a, left, right)
+    if is_alike and isinstance(a, numbers.Real | str | DataType) and repr(a) == repr(b):
         return a
     joined_type = _join_types(a, b)
     return a if isinstance(a, Varying) and joined_type == a else joined_type
@@ -125,9 +135,10 @@ def join(a: Any, b: Any) -> Any:
 
 def _leaves(pattern: Any, value: Any) -> Iterator[tuple[Varying, Any]]:
     if isinstance(pattern, Varying):
-        yield pattern, value
+        yield pattern, 0 if value is UNREAD else value
     elif pattern is not value:
-        for inner in zip(_parts(pattern) or (), _parts(value) or (), strict=True):
+        parts = _parts(pattern) or ()
+        for inner in zip(parts, _parts(value) or (UNREAD,) * len(parts), strict=True):
             yield from _leaves(*inner)
 
 
@@ -139,12 +150,17 @@ def types_in(pattern: Any) -> list[Type]:
     )
 
 
+def _converted(leaf: Any, wanted: Varying) -> Handle:
+    if wanted.kind != "pointer":
+        return builder().convert(operand(leaf), wanted.type)
+    if not isinstance(leaf, Value):
+        raise Refusal("type", "a pointer is chosen inside this loop, but has no value before it", "assign it first")
+    return leaf._handle
+
+
 def flatten(pattern: Any, value: Any) -> list[Handle]:
     """The parts of `value` that vary, converted to the pattern's types."""
-    return [
-        leaf._handle if wanted.kind == "pointer" else builder().convert(operand(leaf), wanted.type)
-        for wanted, leaf in _leaves(pattern, value)
-    ]
+    return [_converted(leaf, wanted) for wanted, leaf in _leaves(pattern, value)]
 
 
 def fill(pattern: Any, handles: Iterator[Handle]) -> Any:
@@ -164,7 +180,7 @@ def frozen(value: Any, contents: Callable[[Any], Any] = list) -> Any:
 
 def name_values(value: Any, name: str) -> None:
     if isinstance(value, PlainValue | LocalTensor):
-        builder().name([value._handle], name)
+        builder().name([value._handle], name.strip("<>"))
 
 
 class Snapshot:
@@ -217,5 +233,12 @@ class Snapshot:
 
     def restore(self) -> None:
         for container in self._containers:
-            container.clear()
-            (container.update if isinstance(container, dict) else container.extend)(self._copies[id(container)])
+            copy = self._copies[id(container)]
+            # Another thread may be reading a global list, so one that has not changed is left alone.
+            if _identities(container) != _identities(copy):
+                container.clear()
+                (container.update if isinstance(container, dict) else container.extend)(copy)
+
+
+def _identities(container: Any) -> list[int]:
+    return [id(part) for part in ([*container, *container.values()] if isinstance(container, dict) else container)]

@@ -31,6 +31,10 @@ class range:
     def __iter__(self) -> Iterator[Any]:
         return iter(self._static())
 
+    def __reversed__(self) -> range:
+        trips = -((self.start - self.stop) // self.step)
+        return range(self.start + (trips - 1) * self.step, self.start - self.step, -self.step)
+
     def __len__(self) -> int:
         return len(self._static())
 
