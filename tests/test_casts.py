@@ -7,10 +7,10 @@ from fractions import Fraction
 import ml_dtypes
 import numpy as np
 import pytest
-from numerics import FLOATS, INTEGERS, NUMBERS, as_float64, assert_identical, edge_values, map_tiles, random_values
 
 import asc
 import asc2
+from numerics import FLOATS, INTEGERS, NUMBERS, as_float64, assert_identical, edge_values, map_tiles, random_values
 
 HALF = Fraction(1, 2)
 ROUNDINGS = {

@@ -6,6 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+
+import asc
+import asc2
+from asc import _core
 from numerics import (
     FLOATS,
     INTEGERS,
@@ -17,10 +21,6 @@ from numerics import (
     map_tiles,
     random_values,
 )
-
-import asc
-import asc2
-from asc import _core
 
 
 def on_integers(function):

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from numerics import FLOATS, NUMBERS, as_float64, assert_identical, assert_within_ulps, on_whole_tiles
 
 import asc
 import asc2
+from numerics import FLOATS, NUMBERS, as_float64, assert_identical, assert_within_ulps, on_whole_tiles
 
 SHAPES = [(1,), (7,), (100,), (4099,), (5, 1), (3, 100), (9, 126), (300, 5), (3, 2100), (2, 3, 17), (3, 1, 4, 2)]
 

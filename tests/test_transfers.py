@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from numerics import NUMBERS, assert_identical
 
 import asc
 import asc2
+from numerics import NUMBERS, assert_identical
 
 
 @asc2.jit
