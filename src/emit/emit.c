@@ -311,6 +311,7 @@ static const char **declare_results(Emitter *e, MlirOperation op) {
 
 static void emit_control(Emitter *e, MlirOperation op, AscOp kind) {
   comment_source(e, op);
+  asc_restore_loop_names(op, &e->arena);
   const char **carried = declare_carried(e, op, kind == ASC_OP_FOR);
   if (kind == ASC_OP_FOR) {
     for (int i = 0; i < asc_result_count(op); i++) define(e, asc_result(op, i), (Expression){carried[i], false});

@@ -118,7 +118,9 @@ MlirOperation asc_build_control(AscBuilder *b, AscOp kind, AscValues operands, A
     if (blocks[i].ptr) mlirRegionAppendOwnedBlock(region, blocks[i]);
     mlirOperationStateAddOwnedRegions(&state, 1, &region);
   }
-  return insert(b, &state);
+  MlirOperation op = insert(b, &state);
+  asc_save_loop_names(op);
+  return op;
 }
 
 MlirModule asc_build_kernel(AscBuilder *b, const char *name, const AscType *parameters, int count) {

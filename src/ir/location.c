@@ -54,3 +54,24 @@ void asc_value_suggest_name(MlirValue value, const char *name) {
   if (mlirValueIsABlockArgument(value)) mlirBlockArgumentSetLocation(value, location);
   else mlirOperationSetLocation(mlirOpResultGetOwner(value), location);
 }
+
+void asc_save_loop_names(MlirOperation op) {
+  if (asc_op_kind(op) != ASC_OP_FOR) return;
+  MlirStringRef name = asc_location_name(mlirValueGetLocation(mlirBlockGetArgument(asc_block(op, 0), 0)));
+  if (name.length)
+    mlirOperationSetAttributeByName(op, asc_ref("index_name"), mlirStringAttrGet(mlirOperationGetContext(op), name));
+}
+
+void asc_restore_loop_names(MlirOperation op, AscArena *arena) {
+  if (!asc_is_loop(asc_op_kind(op))) return;
+  int first = asc_op_kind(op) == ASC_OP_FOR;
+  MlirBlock head = asc_block(op, 0);
+  MlirAttribute index = mlirOperationGetAttributeByName(op, asc_ref("index_name"));
+  if (first && index.ptr && mlirAttributeIsAString(index))
+    asc_value_suggest_name(mlirBlockGetArgument(head, 0), asc_copy_ref(mlirStringAttrGetValue(index), arena));
+  MlirOperation yield = mlirBlockGetTerminator(asc_block(op, !first));
+  for (int i = 0; i < asc_operand_count(yield); i++) {
+    MlirStringRef name = asc_location_name(mlirValueGetLocation(asc_operand(yield, i)));
+    asc_value_suggest_name(mlirBlockGetArgument(head, first + i), asc_copy_ref(name, arena));
+  }
+}

@@ -14,3 +14,7 @@ MlirLocation asc_location_named(MlirLocation location, MlirStringRef name); // A
 MlirStringRef asc_location_name(MlirLocation location);                     // Empty if it has none.
 // Names a value after the variable that first holds it.
 void asc_value_suggest_name(MlirValue value, const char *name);
+// Printing and folding a loop lose its block arguments' names. So an `scf.for` keeps that of its index in an
+// attribute, and what a loop carries is named again after the values that its body yields.
+void asc_save_loop_names(MlirOperation op);
+void asc_restore_loop_names(MlirOperation op, AscArena *arena);

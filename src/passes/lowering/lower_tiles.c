@@ -224,6 +224,7 @@ static void give_body_buffers(AscLowering *g, MlirOperation loop, ValueList argu
 }
 
 static void lower_control(AscLowering *g, MlirOperation op) {
+  asc_restore_loop_names(op, g->b.arena);
   AscOp kind = asc_op_kind(op);
   ValueList results = results_of(g, op), operands = {0};
   int fixed = kind == ASC_OP_FOR ? 3 : kind == ASC_OP_IF;
