@@ -1,6 +1,7 @@
 """What Python's own functions mean when a kernel gives them run-time values."""
 
 import functools
+import inspect
 import math
 import operator
 from collections.abc import Callable
@@ -62,7 +63,7 @@ def _print(*_: Any, **__: Any) -> None:
 
 _MATH = ("sqrt", "exp", "exp2", "log2", "sin", "cos", "tan", "sinh", "cosh", "tanh", "erf")
 
-ON_RUN_TIME_VALUES: dict[Any, Callable[..., Any]] = {
+_RUN_TIME_FORMS: dict[Any, Callable[..., Any]] = {
     min: _extreme("minimum", min),
     max: _extreme("maximum", max),
     int: _to_int,
@@ -86,3 +87,27 @@ ON_RUN_TIME_VALUES: dict[Any, Callable[..., Any]] = {
     # Python 3.10 has no `math.exp2`.
     **{getattr(math, name): functools.partial(elementwise, name) for name in _MATH if hasattr(math, name)},
 }
+
+
+def run_time_form(function: Callable[..., Any]) -> Callable[..., Any]:
+    if function not in _RUN_TIME_FORMS and function.__module__ == "math" and function is not math.prod:
+        known = sorted(each.__name__ for each in _RUN_TIME_FORMS if each.__module__ == "math")
+        message = f"`math.{function.__name__}` takes only compile-time values"
+        raise Refusal("unsupported", message, f"these take run-time values too: {', '.join(known)}")
+    return _RUN_TIME_FORMS.get(function, function)
+
+
+def usage(function: Any, has_run_time: bool) -> str:
+    """Help for a call that failed, if we have any."""
+    module = str(getattr(function, "__module__", None) or type(function).__module__)
+    if module.startswith("asc.language"):
+        function = getattr(function, "__func__", function)
+        summary = (function.__doc__ or "").partition("\n")[0]
+        if summary.startswith(f"`{function.__name__}("):
+            return summary
+        signature = inspect.signature(function)
+        bare = [each.replace(annotation=each.empty, default=each.empty) for each in signature.parameters.values()]
+        return f"the call is `{function.__name__}{inspect.Signature(bare)}`. {summary}".rstrip()
+    if has_run_time and module.startswith(("numpy", "torch")):
+        return "NumPy and PyTorch compute on the host; on run-time values, use the functions of `asc2`"
+    return ""

@@ -18,7 +18,7 @@ from ..language import _ranges
 from ..language._constexpr import unwrap
 from ..language._dtypes import int1
 from ..language._values import METHODS, PlainValue
-from ._builtins import ON_RUN_TIME_VALUES, contains, holds_run_time, is_run_time
+from ._builtins import contains, holds_run_time, is_run_time, run_time_form, usage
 from ._control_flow import branch, truth
 from ._frame import DEEPEST_CALL, Frame, suggestion
 from ._guards import is_library
@@ -93,7 +93,13 @@ class Expressions(Frame, abc.ABC):
 
     def _at(self, node: ast.expr, function: Callable[..., Any], *arguments: Any) -> Any:
         self.locate(node)
-        return function(*arguments)
+        try:
+            return function(*arguments)
+        except TypeError as error:
+            if not holds_run_time(arguments):
+                raise
+            explained = self.explain(error, node, "operators take tiles and numbers; `copy_in` reads a tile")
+            raise explained from explained.__cause__
 
     def _each(self, nodes: Iterable[ast.expr]) -> list[Any]:
         values: list[Any] = []
@@ -281,19 +287,29 @@ class Expressions(Frame, abc.ABC):
         if function is builtins.range:
             function = _ranges.range
         elif has_run_time and isinstance(function, type | types.BuiltinFunctionType):
-            function = ON_RUN_TIME_VALUES.get(function, function)
+            function = run_time_form(function)
         if isinstance(function, types.MethodType) and _is_helper(function.__func__):
             arguments.insert(0, function.__self__)
             function = function.__func__
+        if isinstance(function, functools.partial) and isinstance(
+            getattr(function.func, "__self__", None), SourceFunction
+        ):
+            raise Refusal("syntax", "a kernel cannot launch a kernel", "call it without brackets, as a helper")
         if isinstance(function, SourceFunction):
             return self._inline(function._source, arguments, keywords, location)
         if not _is_helper(function):
-            return unwrap(function(*arguments, **keywords))
+            try:
+                return unwrap(function(*arguments, **keywords))
+            except (TypeError, ValueError, OverflowError) as error:
+                if not (help := usage(function, has_run_time)):
+                    raise
+                explained = self.explain(error, node, help)
+                raise explained from explained.__cause__
         if not has_run_time:
             # It is ordinary Python, unless it makes a run-time value of its own and then branches on that.
             with contextlib.suppress(Refusal):
                 return unwrap(function(*arguments, **keywords))
-        source = Source(function)
+        source = self.trace.sources.setdefault(function, Source(function, self.source))
         if source.definition is None:
             return unwrap(function(*arguments, **keywords))
         return self._inline(source, arguments, keywords, location)

@@ -22,6 +22,7 @@ MOST_STATEMENTS = 50_000
 DEEPEST_CALL = 32
 _DEEPEST_NESTING = {"loop": 16, "branch": 40}
 
+_PLAIN_PYTHON = "this ran as Python while the kernel was compiled; check the values that reach it"
 _KINDS = {TypeError: "type", AssertionError: "assert", NameError: "name", AttributeError: "name"}
 
 
@@ -38,6 +39,7 @@ class Trace:
     guards: Guards
     captures_exceptions: bool
     statements: int = 0
+    sources: dict[object, Source] = dataclasses.field(default_factory=dict)  # Of plain helpers, parsed once.
     regions: list[str] = dataclasses.field(default_factory=list)  # The run-time loops and branches that are open.
 
 
@@ -52,8 +54,8 @@ class Frame:
         """Operations built from now on belong to `node`."""
         return self.trace.builder.locate(*self.source.place(node), self._caller)
 
-    def explain(self, error: Exception, node: ast.stmt | ast.expr) -> Exception:
-        """The exception to raise for one that arose at `node`."""
+    def explain(self, error: Exception, node: ast.stmt | ast.expr, help: str = _PLAIN_PYTHON) -> Exception:
+        """The exception to raise for one that arose at `node`. `help` is for one that brings none."""
         if isinstance(error, CompileError):
             return error
         if isinstance(error, _core.Failure):
@@ -67,7 +69,7 @@ class Frame:
         if isinstance(error, Refusal):
             kind, message, help = error.kind, error.message, error.help
         elif self.trace.captures_exceptions:
-            kind, message, help = _KINDS.get(type(error), "value"), f"{type(error).__name__}: {error}", ""
+            kind, message = _KINDS.get(type(error), "value"), f"{type(error).__name__}: {error}"
         else:
             return error
         self.locate(node)

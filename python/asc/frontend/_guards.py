@@ -89,8 +89,9 @@ def _is_plain_class(cls: type) -> bool:
 
 
 def _is_library_class(cls: type) -> bool:
-    path = getattr(sys.modules.get(cls.__module__), "__file__", None)
-    return cls.__module__ != "__main__" and (path is None or path.startswith(_library_folders()))
+    module = sys.modules.get(cls.__module__)
+    path = getattr(module, "__file__", None)
+    return module is not None and cls.__module__ != "__main__" and (path is None or path.startswith(_library_folders()))
 
 
 def fingerprint(value: Any, path: tuple[int, ...] = ()) -> Hashable:
@@ -103,8 +104,9 @@ def fingerprint(value: Any, path: tuple[int, ...] = ()) -> Hashable:
     if kind.__module__ in ("numpy", "ml_dtypes") and hasattr(value, "tobytes"):
         return kind, value.dtype, value.shape, value.tobytes()
     is_fixed = (
-        isinstance(value, enum.Enum | types.ModuleType | SourceFunction)
+        isinstance(value, enum.Enum | enum.EnumMeta | types.ModuleType | SourceFunction)
         or kind.__name__ in ("dtype", "ufunc")
+        or kind.__module__ == "numpy.dtypes"
         or value is MISSING
     )
     if (
@@ -124,9 +126,9 @@ def fingerprint(value: Any, path: tuple[int, ...] = ()) -> Hashable:
     if isinstance(value, type):
         members = [
             item
-            for cls in value.__mro__[:-1]
+            for cls in value.__mro__
             for name, item in vars(cls).items()
-            if not name.startswith("_") or callable(item)
+            if not _is_library_class(cls) and (callable(item) or not name.startswith(("__", "_abc_")))
         ]
         return value, *(fingerprint(getattr(item, "__func__", getattr(item, "fget", item)), inner) for item in members)
     return kind, *(fingerprint(part, inner) for part in _parts(value))

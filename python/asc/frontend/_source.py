@@ -19,13 +19,17 @@ def encoded(text: str) -> bytes:
 
 
 class Source:
-    def __init__(self, function: types.FunctionType) -> None:
+    def __init__(self, function: types.FunctionType, caller: Source | None = None) -> None:
         self.function = function
         self.path = function.__code__.co_filename
         self.file = encoded(self.path)
         # Read at once: by the first launch, the file may say something else than Python compiled.
-        linecache.checkcache(self.path)
-        self._lines = linecache.getlines(self.path, function.__globals__)
+        self._lines: list[str]
+        if caller and caller.path == self.path and caller.function.__globals__ is function.__globals__:
+            self._lines = caller._lines
+        else:
+            linecache.checkcache(self.path)
+            self._lines = linecache.getlines(self.path, function.__globals__)
         self._texts: dict[int, bytes] = {}
 
     @functools.cached_property

@@ -50,9 +50,17 @@ def wrap(handle: _core.Handle) -> Any:
 
 def describe(value: object) -> str:
     """How a message speaks of a value."""
-    if isinstance(value, Arithmetic) or value is None or isinstance(value, numbers.Number):
+    if value is None or isinstance(value, Arithmetic | numbers.Number | str) or _is_unloaded(value):
         return repr(value)
-    return f"a {type(value).__name__}"
+    return with_article(type(value).__name__)
+
+
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeioAEIO' else 'a'} {noun}"
+
+
+def _is_unloaded(value: object) -> bool:
+    return type(value).__name__ in ("GlobalTensor", "GlobalAddress")
 
 
 def operand(value: Any) -> _core.Operand:
@@ -63,16 +71,14 @@ def operand(value: Any) -> _core.Operand:
         value = value.item()
     if isinstance(value, int | float):
         return value
-    is_unloaded = type(value).__name__ in ("GlobalTensor", "GlobalAddress")
-    raise TypeError(
-        f"expected a tile or a number, got {describe(value)}"
-        + ("; `copy_in` reads a tile from a tensor" if is_unloaded else "")
-    )
+    if _is_unloaded(value):
+        raise Refusal("type", f"expected a tile or a number, got {value!r}", "`copy_in` reads a tile from a tensor")
+    raise TypeError(f"expected a tile or a number, got {describe(value)}")
 
 
 def static_int(value: Any, what: str) -> int:
     value = unwrap(value)
-    if isinstance(value, Value):
+    if isinstance(value, PlainValue):
         raise Refusal(
             "type",
             f"{what} must be known at compile time, but this is {value!r}",
@@ -80,7 +86,7 @@ def static_int(value: Any, what: str) -> int:
         )
     if isinstance(value, float) and value.is_integer():
         return int(value)
-    if not hasattr(value, "__index__"):
+    if isinstance(value, Value) or not hasattr(value, "__index__"):
         raise TypeError(f"{what} must be an integer, not {describe(value)}")
     return operator.index(value)
 
@@ -114,7 +120,7 @@ def cast(input: Any, dtype: DataType, round_mode: RoundMode = RoundMode.Default)
 
 def _operator(name: str, *, reflected: bool = False) -> Callable[[Any, Any], Any]:
     def apply(self: Any, other: Any) -> Any:
-        if hasattr(other, "_offset"):  # `n + pointer` is the pointer's to answer.
+        if hasattr(other, "_offset") and isinstance(self, PlainValue):  # `n + pointer` is the pointer's to answer.
             return NotImplemented
         left, right = (other, self) if reflected else (self, other)
         if name in ("floor_divide", "modulo"):
@@ -236,7 +242,7 @@ class LocalTensor(Arithmetic):
         return math.prod(self.shape)
 
     def __repr__(self) -> str:
-        return f"a {self.dtype}{list(self.shape)} tile"
+        return with_article(f"{self.dtype}{list(self.shape)} tile")
 
 
 def expect_tile(value: Any, operation: str) -> LocalTensor:

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _core
 from ..frontend._trace import RunTime
+from ..language._values import describe
 
 _DTYPES = {name for name, bits in _core.DTYPES if bits >= 8}
 _INT32, _INT64, _FLOAT32, _BOOL = (RunTime("scalar", name) for name in ("int32", "int64", "float32", "int8"))
@@ -67,7 +68,7 @@ def classify(value: Any, name: str) -> tuple[RunTime, Any]:
         if is_size_method
         else "for a compile-time value, annotate the parameter with `asc.ConstExpr`"
     )
-    raise TypeError(f"`{name}` is a {type(value).__name__}, but a kernel takes arrays, tensors and numbers; {help}")
+    raise TypeError(f"`{name}` is {describe(value)}, but a kernel takes arrays, tensors and numbers; {help}")
 
 
 def _as_numpy(value: Any) -> np.ndarray[Any, Any]:

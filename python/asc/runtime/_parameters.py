@@ -9,6 +9,7 @@ import typing
 from typing import Any, NamedTuple
 
 from ..language._constexpr import ConstExpr
+from ..language._values import describe
 from ._options import OPTIONS
 
 
@@ -25,9 +26,7 @@ class Parameter(NamedTuple):
             return int(value)
         if expected is float and isinstance(value, numbers.Real):
             return float(value)
-        raise RuntimeError(
-            f"`{self.name}` is annotated ConstExpr[{expected.__name__}], but is given a {type(value).__name__}"
-        )
+        raise RuntimeError(f"`{self.name}` is annotated ConstExpr[{expected.__name__}], but is given {describe(value)}")
 
 
 def _parameter(name: str, annotation: Any, function: types.FunctionType) -> Parameter:

@@ -7,17 +7,19 @@ import functools
 import operator
 import os
 import pathlib
+import traceback
 import types
 import warnings
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, overload
 
 from .. import _core
-from .._errors import CompileError, KernelError, KernelWarning, compile_error
+from .._errors import CompileError, KernelError, KernelWarning, Refusal, compile_error
 from ..frontend._guards import Guards, Opaque, fingerprint
 from ..frontend._source import Source, SourceFunction
 from ..frontend._trace import RunTime, trace
 from ..language._constexpr import ConstExpr, unwrap
+from ..language._values import active_builder
 from . import config
 from ._arguments import Arguments, classify
 from ._options import cache_directory, check_options
@@ -26,6 +28,8 @@ from ._parameters import Parameters
 
 __all__ = ["CompiledKernel", "JITFunction", "jit"]
 
+# What a wrong kernel or launch raises. The message says it all, and our frames would only hide it.
+_USER_ERRORS = (RuntimeError, TypeError, ValueError, OverflowError, OSError)
 _MOST_BLOCKS = 65535
 _MOST_KEPT = 256  # Compiled versions of one kernel; beyond that, the oldest are dropped.
 
@@ -102,7 +106,14 @@ class JITFunction(SourceFunction):
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         """Without brackets, it is the plain Python function."""
-        return self.fn(*arguments, **keywords)
+        try:
+            return self.fn(*arguments, **keywords)
+        except (TypeError, RuntimeError, Refusal) as error:
+            *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+            if active_builder.get(None) or not frame.f_globals.get("__name__", "").startswith("asc.language"):
+                raise
+        name = self.fn.__name__
+        raise RuntimeError(f"`{name}` is a kernel; launch one with brackets, as in {name}[blocks](...)")
 
     def __reduce__(self) -> str:
         return self.fn.__qualname__
@@ -119,20 +130,20 @@ class JITFunction(SourceFunction):
             return CompiledKernel(*version.kernel.describe(prepared.native))
         except _core.Failure as failure:
             raise _raised(failure) from None
-        except CompileError as error:
+        except _USER_ERRORS as error:
             raise error.with_traceback(None) from error.__cause__
 
     def _launch(self, blocks: int, /, *arguments: Any, **keywords: Any) -> None:
         try:
             version, prepared, options = self._prepare(arguments, keywords)
-            if os.environ.get("PYASC_DRY_RUN"):
+            if os.environ.get("PYASC_DRY_RUN", "") not in ("", "0"):
                 return
             findings = version.kernel.launch(
                 _block_count(options["core_num"]) if "core_num" in options else blocks, prepared.native
             )
         except _core.Failure as failure:
             raise _raised(failure) from None
-        except CompileError as error:  # The user's line is in the message; our frames would only hide it.
+        except _USER_ERRORS as error:
             raise error.with_traceback(None) from error.__cause__
         prepared.finish()
         for _, kind, text in findings:
@@ -150,13 +161,15 @@ class JITFunction(SourceFunction):
         known: list[Any] = []  # For each parameter, its RunTime type or its compile-time value.
         key: list[Hashable] = [target]
         run_time = []
+        must_walk = bool(options.get("always_compile"))
         for parameter, value in zip(self._parameters.all, values, strict=True):
             if parameter.is_constant or type(value) is ConstExpr:
                 known.append(parameter.check(unwrap(value)))
                 try:
                     key.append(fingerprint(known[-1]))
                 except Opaque:
-                    key.append(object())
+                    key.append(Opaque)
+                    must_walk = True
             else:
                 kind, converted = classify(value, parameter.name)
                 known.append(kind)
@@ -164,7 +177,7 @@ class JITFunction(SourceFunction):
                 run_time.append(converted)
 
         version = self._versions.get(tuple(key))
-        if version is None or options.get("always_compile") or not version.guards.hold():
+        if version is None or must_walk or not version.guards.hold():
             version = self._versions[tuple(key)] = self._compile(known, target, options, version)
             if len(self._versions) > _MOST_KEPT:
                 self._versions.pop(next(iter(list(self._versions))), None)
@@ -209,4 +222,5 @@ def jit(function: Callable[..., Any], /, **options: Any) -> JITFunction: ...
 def jit(**options: Any) -> Callable[[Callable[..., Any]], JITFunction]: ...
 def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Make a function a tile kernel: `@jit`, or `@jit(**options)`."""
+    check_options(options)
     return functools.partial(JITFunction, **options) if function is None else JITFunction(function, **options)
