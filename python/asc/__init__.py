@@ -1,6 +1,6 @@
 """OpenAsc: types, errors and configuration. The tile language is in `asc2`."""
 
-from . import _core, codegen, language, runtime
+from . import _core, codegen, language, lib, runtime
 from ._errors import CompileError, KernelError, KernelWarning
 from .language import *  # noqa: F403 - language.__all__ is the list
 from .runtime.config import get_num_threads, set_num_threads
@@ -13,6 +13,7 @@ __all__ = [
     "codegen",
     "get_num_threads",
     "language",
+    "lib",
     "runtime",
     "set_num_threads",
 ]

@@ -33,6 +33,7 @@ from asc.language._reductions import reduce_max, reduce_min, reduce_prod, reduce
 from asc.language._shapes import broadcast_shapes, broadcast_tensors, broadcast_to, expand_dims, ravel, reshape, squeeze
 from asc.language._tensors import GlobalAddress, GlobalTensor, global_tensor
 from asc.language._values import LocalTensor, PlainValue, cast
+from asc.lib import profiling, runtime
 from asc.runtime.config import Backend, KernelType, Platform, set_platform
 from asc.runtime.jit import jit
 
@@ -87,6 +88,7 @@ __all__ = [
     "load",
     "num_tiles",
     "number",
+    "profiling",
     "range",
     "ravel",
     "reduce_max",
@@ -95,6 +97,7 @@ __all__ = [
     "reduce_sum",
     "reshape",
     "rms_norm",
+    "runtime",
     "set_platform",
     "softmax",
     "squeeze",

@@ -1,5 +1,5 @@
 """Choosing a backend, and compiling and launching kernels."""
 
-from . import config, jit
+from . import config, jit, launcher
 
-__all__ = ["config", "jit"]
+__all__ = ["config", "jit", "launcher"]

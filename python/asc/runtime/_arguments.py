@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import sys
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from .. import _core
 from ..frontend._trace import RunTime
+from ..language._dtypes import DataType, dtype_name
 from ..language._values import describe
 
 _DTYPES = {name for name, bits in _core.DTYPES if bits >= 8}
@@ -16,6 +18,20 @@ _INT32, _INT64, _FLOAT32, _BOOL = (RunTime("scalar", name) for name in ("int32",
 # Scalars are signed, and the chip has no float64.
 _SCALAR_DTYPES = {"uint8": "int32", "uint16": "int32", "uint32": "int64", "uint64": "int64", "float64": "float32"}
 _pointer_types: dict[Any, RunTime] = {}
+
+
+@dataclasses.dataclass(frozen=True)
+class MockTensor:
+    """Stands for an array when only a compile is wanted. It has no elements."""
+
+    dtype: DataType
+
+
+@dataclasses.dataclass(frozen=True)
+class MockValue:
+    """Stands for a scalar when only a compile is wanted. Its value is 0."""
+
+    dtype: DataType
 
 
 def _dtype_name(dtype: Any, name: str) -> str:
@@ -60,6 +76,11 @@ def classify(value: Any, name: str) -> tuple[RunTime, Any]:
         return (_pointer_type(value.dtype, name), value) if value.ndim else _typed_scalar(value.detach(), name)
     if isinstance(value, np.generic):
         return _typed_scalar(value, name)
+    if isinstance(value, MockTensor):
+        return _pointer_type(dtype_name(value.dtype), name), np.empty(0, np.uint8)
+    if isinstance(value, MockValue):
+        dtype = _dtype_name(dtype_name(value.dtype), name)
+        return RunTime("scalar", _SCALAR_DTYPES.get(dtype, dtype)), 0
     if hasattr(value, "__dlpack__"):
         return classify(np.from_dlpack(value), name)
     is_size_method = getattr(value, "__name__", "") == "size"

@@ -7,6 +7,7 @@ import functools
 import operator
 import os
 import pathlib
+import time
 import traceback
 import types
 import warnings
@@ -21,12 +22,14 @@ from ..frontend._trace import RunTime, trace
 from ..language._constexpr import ConstExpr, unwrap
 from ..language._values import active_builder
 from . import config
-from ._arguments import Arguments, classify
+from ._arguments import Arguments, MockTensor, MockValue, classify
+from ._launch_log import listeners
 from ._options import cache_directory, check_options
 from ._overflow import with_fitting_size
 from ._parameters import Parameters
+from .launcher import Launcher
 
-__all__ = ["CompiledKernel", "JITFunction", "jit"]
+__all__ = ["CompiledKernel", "JITFunction", "MockTensor", "MockValue", "jit"]
 
 # What a wrong kernel or launch raises. The message says it all, and our frames would only hide it.
 _USER_ERRORS = (RuntimeError, TypeError, ValueError, OverflowError, OSError)
@@ -79,7 +82,7 @@ def _raised(failure: _core.Failure) -> Exception:
 def _block_count(grid: Any) -> int:
     count = grid[0] if isinstance(grid, tuple) and 1 <= len(grid) <= 2 else grid
     if count is None:
-        return next(cores for name, _, cores in _core.PLATFORMS if name == config._current_target().platform)
+        return Launcher.get_core_num()
     if isinstance(count, bool) or not hasattr(count, "__index__"):
         raise TypeError(f"the brackets take a number of blocks, and optionally a stream, not {grid!r}")
     if not 1 <= operator.index(count) <= _MOST_BLOCKS:
@@ -138,9 +141,11 @@ class JITFunction(SourceFunction):
             version, prepared, options = self._prepare(arguments, keywords)
             if os.environ.get("PYASC_DRY_RUN", "") not in ("", "0"):
                 return
-            findings = version.kernel.launch(
-                _block_count(options["core_num"]) if "core_num" in options else blocks, prepared.native
-            )
+            blocks = _block_count(options["core_num"]) if "core_num" in options else blocks
+            start = time.perf_counter()
+            findings = version.kernel.launch(blocks, prepared.native)
+            for listener in listeners:
+                listener(self.fn.__name__, time.perf_counter() - start)
         except _core.Failure as failure:
             raise _raised(failure) from None
         except _USER_ERRORS as error:

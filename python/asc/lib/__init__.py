@@ -1,0 +1,5 @@
+"""PyAsc's host-side libraries."""
+
+from . import profiling, runtime
+
+__all__ = ["profiling", "runtime"]
