@@ -26,7 +26,8 @@ class Writer:
 
     def load(self, index):
         source = self.pick("x", "x", "out")
-        return f"asc2.copy_in({source}, [{index} * {self.pick(1, 2)}, {self.pick(0, 0, 3)}], SHAPE, pad_value={self.pick(0, 2)})"
+        offsets = f"[{index} * {self.pick(1, 2)}, {self.pick(0, 0, 3)}]"
+        return f"asc2.copy_in({source}, {offsets}, SHAPE, pad_value={self.pick(0, 2)})"
 
     def tile(self, index, depth=2):
         if depth == 0 or self.random.random() < 0.2:
@@ -78,7 +79,8 @@ class Writer:
         ]
         return "\n".join([
             "import asc2",
-            f"SHAPE, EXTENTS, DTYPE = [{self.rows}, {self.cols}], [{self.rows + 4}, {self.cols + 1}], asc2.{self.dtype}",
+            f"SHAPE, EXTENTS = [{self.rows}, {self.cols}], [{self.rows + 4}, {self.cols + 1}]",
+            f"DTYPE = asc2.{self.dtype}",
             "def small(tile):",
             "    return asc2.minimum(asc2.maximum(tile, -9), 9)",
             "def function(x_ptr, out_ptr, last_ptr, zero, three):",

@@ -89,9 +89,7 @@ def test_missing_flags_are_races_at_python_lines(platform, lowered):
     pairs = {tuple(re.findall(r'"(\w+)"', event)) for event in events}
     assert {("MTE2", "V"), ("V", "MTE3"), ("V", "S")} <= pairs
     for source, target in [("MTE2", "V"), ("V", "MTE3"), ("V", "S")]:
-        flags = [
-            index for index, line in enumerate(lines) if f'from = "{source}"' in line and f'to = "{target}"' in line
-        ]
+        flags = [at for at, line in enumerate(lines) if f'from = "{source}"' in line and f'to = "{target}"' in line]
         kind, text = run_lowered(without(lines, *flags), platform, arguments)
         assert kind == "race"
         assert "test_simulator.py" in text
