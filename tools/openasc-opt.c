@@ -66,18 +66,23 @@ static bool transform(MlirContext context, const char *text, Request *request, A
 static int run(Request *request, AscArena *arena) {
   AscText input = {0};
   bool is_read = read_file(request->path, &input);
-  char *part = asc_text_finish(&input, arena);
+  char *text = asc_text_finish(&input, arena);
   if (!is_read) {
     perror(request->path);
     return EXIT_BAD_USAGE;
   }
   int status = EXIT_SUCCESS;
   MlirContext context = asc_context_create();
-  while (part) {
-    char *end = request->splits ? strstr(part, "\n// -----") : NULL;
-    if (end) *end++ = '\0';
-    if (!transform(context, part, request, arena)) status = EXIT_BAD_KERNEL;
-    part = end;
+  for (char *rest = text;;) {
+    char *end = request->splits ? strstr(rest, "\n// -----") : NULL;
+    if (end) *end = '\0';
+    if (!transform(context, text, request, arena)) status = EXIT_BAD_KERNEL;
+    if (!end) break;
+    // A finished part becomes empty lines, so that messages count lines from the top of the file.
+    size_t lines = 0;
+    for (; text < end; text++) lines += *text == '\n';
+    text = memset(end - lines, '\n', lines + 1);
+    rest = end + 1;
   }
   mlirContextDestroy(context);
   for (size_t i = 0; i < asc_diagnostics_count(request->options.diagnostics); i++)
