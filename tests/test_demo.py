@@ -78,7 +78,12 @@ def test_a_wrong_mlir_dir_is_named_and_installs_nothing(machine, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("apt", "complaint"), [("echo E: no space left; exit 100", "E: no space left"), ("true", "still missing")]
+    ("apt", "complaint"),
+    [
+        ("echo E: no space left; exit 100", "E: no space left"),
+        ("echo E: Unable to locate package lld-22; exit 100", "bookworm-security"),
+        ("true", "still missing"),
+    ],
 )
 def test_an_installation_that_did_not_help_is_an_error(machine, apt, complaint):
     machine.provide("apt-get", apt)
