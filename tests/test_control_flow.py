@@ -1,5 +1,6 @@
 """Loops, branches, jumps and helpers. Python is the oracle: each function runs in a kernel, and as it stands."""
 
+import contextlib
 import math
 
 import numpy as np
@@ -183,6 +184,14 @@ def breaks_out_of_a_huge_loop(n):
 
 
 @on_scalars
+def long_chain_of_early_returns(n):
+    for limit in asc2.static_range(-40, 10):
+        if n < limit:
+            return limit
+    return math.prod([n, 2])
+
+
+@on_scalars
 def continues(n):
     total = 0
     for i in range(n):
@@ -354,6 +363,21 @@ class Threshold:
 @on_scalars
 def method_as_a_helper(n):
     return Threshold(4).apply(n)
+
+
+@contextlib.contextmanager
+def pushed(stack, value):
+    stack.append(value)
+    yield len(stack)
+    stack.pop()
+
+
+@on_scalars
+def context_managers(n):
+    stack = [1]
+    with pushed(stack, 2), pushed(stack, 3) as depth:
+        inside = n * sum(stack) + depth
+    return 10 * inside + len(stack)
 
 
 @on_scalars
