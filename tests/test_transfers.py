@@ -121,3 +121,19 @@ def test_blocks_store_scalars_into_one_cache_line(target):
     assert out.tolist() == list(range(1, 17))
     # The scalar unit's own store would write the whole line back, over the other blocks' elements.
     assert "out_ptr_gm.SetValue" not in store_block_index.compile(out).ascendc
+
+
+@asc2.jit
+def add_one(x_ptr, out_ptr, rows: int, cols: int, width: asc.ConstExpr[int]):
+    x, out = asc2.global_tensor(x_ptr, [rows, cols]), asc2.global_tensor(out_ptr, [rows, cols])
+    for row in range(asc2.block_idx() * 4, rows, asc2.block_num() * 4):
+        for col in range(0, cols, width):
+            asc2.copy_out(asc2.copy_in(x, [row, col], [4, width]) + 1, out, [row, col])
+
+
+@pytest.mark.parametrize(("cols", "width", "skipped"), [(1024, 512, 0), (1024, 512, 1), (1030, 259, 4), (1032, 260, 0)])
+def test_outputs_larger_than_the_caches_at_any_alignment(cols, width, skipped, backend):
+    x = np.arange(2103 * cols, dtype=np.float32)
+    out = np.full(skipped + x.size + 1, -1, np.float32)
+    add_one[3](x, out[skipped:-1], 2103, cols, width)
+    assert_identical(out, np.concatenate([[-1] * skipped, x + 1, [-1]], dtype=np.float32))

@@ -17,9 +17,12 @@ typedef struct {
   int64_t offset; // Or its place in the block's memory.
 } AscHeld;
 
+enum { ASC_BYPASS_ALIGNMENT = 16 };
+
 // Where a tile lies. Axes are those of its squeezed shape, and the last is contiguous.
 typedef struct {
   AscHeld address, strides[ASC_MAX_RANK];
+  bool bypasses_cache; // Then every row starts at a multiple of ASC_BYPASS_ALIGNMENT bytes.
 } AscPlace;
 
 // An index into a squeezed shape, and how many elements to take along the last axis from there.
@@ -81,6 +84,7 @@ Llvm asc_llvm_intrinsic(AscCodegen *g, const char *name, bool is_overloaded, Llv
 // An overloaded one. Unused arguments are NULL.
 Llvm asc_llvm_call(AscCodegen *g, const char *intrinsic, Llvm a, Llvm b, Llvm c);
 Llvm asc_llvm_offset(AscCodegen *g, Llvm pointer, Llvm bytes);
+void asc_llvm_bypass_cache(AscCodegen *g, Llvm store);
 Llvm asc_llvm_stack(AscCodegen *g, LLVMTypeRef type);
 Llvm asc_call_helper(AscCodegen *g, AscCpuHelperId helper, MlirOperation at, Llvm data, Llvm tile);
 // Goes on in a block that runs only if `condition` holds, which is rare. Returns the block that follows.

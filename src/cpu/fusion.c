@@ -217,6 +217,7 @@ static void schedule_root(Planner *p, MlirOperation op, AscOp kind) {
     return;
   }
   start_life(p, plan_of(p, op.ptr), asc_scratch_bytes(space));
+  plan_of(p, op.ptr)->is_costly = cost_of_tree(p, op, FUNCTION_COST) >= FUNCTION_COST;
   ASC_LIST_PUSH(p->arena, p->writes,
                 (Write){op, p->position, asc_with_aliases(asc_parameters_behind(asc_operand(op, 0)), p->aliases)});
 }
@@ -276,6 +277,8 @@ AscFusion asc_plan_fusion(MlirBlock body, const AscAliases *aliases, AscArena *a
   for (size_t i = 0; i < p.loads.count; i++) {
     AscTilePlan *plan = asc_tile_plan(&p.result, p.loads.items[i]);
     plan->must_stage |= may_change(&p, p.loads.items[i], plan->life);
+    p.result.read |=
+        asc_with_aliases(asc_parameters_behind(asc_operand(asc_defining_op(p.loads.items[i]), 0)), aliases);
   }
   p.result.scratch_bytes = asc_pack_lifetimes(arena, p.buffers.items, p.buffers.count);
   return p.result;

@@ -14,6 +14,7 @@ typedef enum {
 
 typedef struct {
   AscHome home;
+  bool is_costly;  // A store whose loop takes longer than its memory does.
   bool must_stage; // A load whose memory may change before its last use, or that must be dense.
   AscLifetime life;
   // For the planner.
@@ -33,6 +34,7 @@ typedef struct {
 typedef struct {
   AscMap tiles;   // From a value to its AscTilePlan. A store's plan, under the operation, is its staging buffer.
   AscMap kept_at; // From an operation to its AscKeptTiles.
+  AscParameterSet read;
   int64_t scratch_bytes;
 } AscFusion;
 

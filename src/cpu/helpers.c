@@ -81,9 +81,12 @@ static AscBlockState run_block(AscBlock *block) {
       [ASC_HELPER_BARRIER] = barrier,         [ASC_HELPER_REDUCE_ANGLES] = reduce_angles};
   const AscCpuProgram *program = block->grid->program;
   const AscLaunch *launch = block->grid->launch;
-  return (AscBlockState)((AscCpuEntry *)program->entry)(block, helpers, launch->arguments, block->memory,
-                                                        (int32_t)block->index, (int32_t)launch->blocks,
-                                                        block->is_resumed);
+  int32_t state = ((AscCpuEntry *)program->entry)(block, helpers, launch->arguments, block->memory,
+                                                  (int32_t)block->index, (int32_t)launch->blocks, block->is_resumed);
+#ifdef __x86_64__
+  __builtin_ia32_sfence(); // Stores that bypass the cache are not ordered with others.
+#endif
+  return (AscBlockState)state;
 }
 
 void asc_cpu_prepare(const AscCpuProgram *program, AscGrid *grid) {

@@ -63,6 +63,13 @@ Llvm asc_llvm_offset(AscCodegen *g, Llvm pointer, Llvm bytes) {
   return LLVMBuildGEP2(g->ir, asc_llvm_int(g, 8), pointer, &bytes, 1, "");
 }
 
+void asc_llvm_bypass_cache(AscCodegen *g, Llvm store) {
+  LLVMMetadataRef one = LLVMValueAsMetadata(asc_llvm_bits(asc_llvm_int(g, 32), 1));
+  LLVMSetAlignment(store, ASC_BYPASS_ALIGNMENT);
+  LLVMSetMetadata(store, LLVMGetMDKindIDInContext(g->context, "nontemporal", strlen("nontemporal")),
+                  LLVMMetadataAsValue(g->context, LLVMMDNodeInContext2(g->context, &one, 1)));
+}
+
 Llvm asc_llvm_stack(AscCodegen *g, LLVMTypeRef type) { return LLVMBuildAlloca(g->prologue, type, ""); }
 
 static Llvm private_constant(AscCodegen *g, Llvm contents) {

@@ -58,7 +58,10 @@ static Llvm read_lanes(AscCodegen *g, const AscPlace *place, MlirValue tile, con
 static void write_lanes(AscCodegen *g, const AscPlace *place, MlirValue tile, const AscCursor *cursor, Llvm value) {
   if (asc_dtype_of(tile) == ASC_I1)
     value = LLVMBuildZExt(g->ir, value, asc_llvm_shaped_like(value, stored_type(g, ASC_I1)), "");
-  LLVMSetAlignment(LLVMBuildStore(g->ir, value, asc_element_address(g, place, tile, cursor)), 1);
+  Llvm store = LLVMBuildStore(g->ir, value, asc_element_address(g, place, tile, cursor));
+  bool is_aligned = cursor->lanes * asc_dtype_bytes(asc_dtype_of(tile)) % ASC_BYPASS_ALIGNMENT == 0;
+  if (place->bypasses_cache && is_aligned) asc_llvm_bypass_cache(g, store);
+  else LLVMSetAlignment(store, 1);
 }
 
 static AscCursor cursor_in_source(MlirOperation broadcast, const AscCursor *cursor) {

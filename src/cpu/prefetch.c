@@ -2,6 +2,7 @@
 // transfer's shape prefetches the tile that the transfer will touch next. That tile is guessed to lie as far on
 // as the last one did; a wrong guess costs only time.
 #include "cpu/codegen.h"
+#include "support/integers.h"
 
 enum { CACHE_LINE = 64, INTO_SECOND_LEVEL = 2 };
 
@@ -64,13 +65,14 @@ void asc_write_prefetches(AscCodegen *g, const AscTrip *trip) {
   LLVMBasicBlockRef current = LLVMGetInsertBlock(g->ir);
   for (size_t i = 0; i < trip->streams.count; i++) {
     AscShape space = asc_shape_squeezed(asc_shape_of(trip->streams.items[i].tile));
-    const struct AscLoopBody *busiest = NULL;
-    for (size_t j = 0; j < trip->bodies.count; j++) {
-      const struct AscLoopBody *body = &trip->bodies.items[j];
-      if (asc_shape_equal(body->space, space) && (!busiest || body->instructions > busiest->instructions))
-        busiest = body;
-    }
-    if (busiest) prefetch(g, &trip->streams.items[i], busiest);
+    int most = 0;
+    for (size_t j = 0; j < trip->bodies.count; j++)
+      if (asc_shape_equal(trip->bodies.items[j].space, space))
+        most = (int)asc_max(most, trip->bodies.items[j].instructions);
+    // Two versions of one loop are equally busy.
+    for (size_t j = 0; j < trip->bodies.count; j++)
+      if (asc_shape_equal(trip->bodies.items[j].space, space) && trip->bodies.items[j].instructions == most)
+        prefetch(g, &trip->streams.items[i], &trip->bodies.items[j]);
   }
   LLVMPositionBuilderAtEnd(g->ir, current);
 }

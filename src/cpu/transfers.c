@@ -5,6 +5,9 @@
 // With strides below this, no sum over a tile's axes can overflow.
 #define LARGEST_STRIDE (INT64_C(1) << 34)
 
+// An output this large has left the caches before anything reads it. Storing past them saves fetching its lines.
+enum { LEAST_UNCACHED_BYTES = 8 << 20, LEAST_UNCACHED_ROW_BYTES = 1024 };
+
 typedef struct {
   MlirOperation op;
   AscType tile;
@@ -113,12 +116,49 @@ void asc_write_load(AscCodegen *g, MlirOperation op) {
   note_stream(g, &t, asc_result(op, 0));
 }
 
+static bool may_bypass_cache(const AscCodegen *g, const Transfer *t, const AscTilePlan *plan) {
+  int64_t row_bytes = t->tile.shape.dims[asc_shape_lane_axis(t->tile.shape)] * asc_dtype_bytes(t->tile.dtype);
+  return row_bytes >= LEAST_UNCACHED_ROW_BYTES && !plan->is_costly &&
+         !(g->fusion.read & asc_parameters_behind(asc_operand(t->op, 0)));
+}
+
+static Llvm should_bypass_cache(AscCodegen *g, const Transfer *t) {
+  Llvm low_bits = LLVMBuildPtrToInt(g->ir, t->address, asc_llvm_int(g, 64), "");
+  for (int axis = 0; axis < asc_shape_lane_axis(t->tile.shape); axis++)
+    low_bits =
+        LLVMBuildOr(g->ir, low_bits,
+                    LLVMBuildMul(g->ir, t->strides[axis], asc_llvm_index(g, asc_dtype_bytes(t->tile.dtype)), ""), "");
+  Llvm is_aligned =
+      LLVMBuildIsNull(g->ir, LLVMBuildAnd(g->ir, low_bits, asc_llvm_index(g, ASC_BYPASS_ALIGNMENT - 1), ""), "");
+  Llvm bytes = argument_member(g, t->argument, asc_llvm_int(g, 64), offsetof(AscArgument, bytes));
+  return both(g, both(g, t->is_direct, is_aligned), is_below(g, asc_llvm_index(g, LEAST_UNCACHED_BYTES - 1), bytes));
+}
+
+// Writes the loop twice, and leaves `t` with nothing to prefetch when the second is chosen.
+static void write_cached_or_not(AscCodegen *g, Transfer *t, AscPlace place) {
+  Llvm bypasses = should_bypass_cache(g, t);
+  LLVMBasicBlockRef versions[] = {asc_llvm_block(g), asc_llvm_block(g)}, after = asc_llvm_block(g);
+  LLVMBuildCondBr(g->ir, bypasses, versions[1], versions[0]);
+  for (int i = 0; i < 2; i++) {
+    asc_continue_in(g, versions[i]);
+    place.bypasses_cache = i;
+    asc_write_tiles(g, asc_operand(t->op, 1), &place, (AscTileList){0});
+    LLVMBuildBr(g->ir, after);
+  }
+  asc_continue_in(g, after);
+  t->address = LLVMBuildSelect(g->ir, bypasses, g->memory, t->address, "");
+  for (int axis = 0; axis < t->tile.shape.rank; axis++)
+    t->strides[axis] = LLVMBuildSelect(g->ir, bypasses, asc_llvm_index(g, 0), t->strides[axis], "");
+}
+
 void asc_write_store(AscCodegen *g, MlirOperation op, AscTileList kept) {
-  Transfer t = plan_transfer(g, op, asc_operand(op, 1), true);
-  Llvm scratch = asc_scratch_address(g, asc_map_get(&g->fusion.tiles, op.ptr));
+  const AscTilePlan *plan = asc_map_get(&g->fusion.tiles, op.ptr);
+  Transfer t = plan_transfer(g, op, asc_operand(op, 1), true), stream = t;
+  Llvm scratch = asc_scratch_address(g, plan);
   AscPlace place = place_of(g, &t, scratch);
-  asc_write_tiles(g, asc_operand(op, 1), &place, kept);
-  note_stream(g, &t, asc_operand(op, 1));
+  if (!kept.count && may_bypass_cache(g, &t, plan)) write_cached_or_not(g, &stream, place);
+  else asc_write_tiles(g, asc_operand(op, 1), &place, kept);
+  note_stream(g, &stream, asc_operand(op, 1));
   stage_unless_direct(g, &t, ASC_HELPER_STAGE_OUT, scratch, asc_llvm_index(g, 0));
 }
 
