@@ -35,9 +35,10 @@ int asc_read_op(PyObject *name, void *out_kind);
 PyObject *asc_shape_to_python(AscShape shape);
 
 // builder_ops.c: the methods that make tile operations.
-#define ASC_BUILDER_OPS(X)                                                                                             \
-  X(nullary)                                                                                                           \
-  X(elementwise) X(floor_divide) X(modulo) X(where) X(convert) X(cast) X(reshape) X(broadcast) X(broadcast_shapes)     \
-      X(reduce) X(softmax) X(rms_norm) X(load) X(store) X(is_positive)
+// clang-format off
+#define ASC_BUILDER_OPS(X) \
+  X(nullary) X(elementwise) X(floor_divide) X(modulo) X(where) X(convert) X(cast) X(reshape) X(broadcast) \
+  X(broadcast_shapes) X(reduce) X(softmax) X(rms_norm) X(load) X(store) X(is_positive)
+// clang-format on
 #define ASC_DECLARE_METHOD(name) PyObject *asc_builder_##name(AscBuilderObject *self, PyObject *arguments);
 ASC_BUILDER_OPS(ASC_DECLARE_METHOD)
