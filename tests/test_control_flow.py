@@ -640,3 +640,19 @@ def test_branch_that_is_not_taken_at_compile_time_is_not_compiled(target):
     kernel[1](out[0], None)
     kernel[1](out[1], [10])
     assert out.tolist() == [[1], [11]]
+
+
+@pytest.mark.parametrize("flag", [0, 1])
+def test_a_list_is_changed_in_one_arm_and_replaced_in_the_other(flag, target):
+    @asc2.jit
+    def kernel(out_ptr, flag: int):
+        pair = [1, 2]
+        if flag:
+            pair[0] = 5
+        else:
+            pair = [3, 4]
+        asc2.copy_out(10 * pair[0] + pair[1], asc2.global_tensor(out_ptr, [1]), [0])
+
+    out = np.zeros(1, np.int32)
+    kernel[1](out, flag)
+    assert out[0] == (52 if flag else 34)

@@ -84,6 +84,19 @@ asc2.copy_out(e + x, rows, [0, 0])"""
     ]
 
 
+def test_operands_too_large_for_l1_name_a_size_that_fits(refused):
+    body = """\
+a = asc2.copy_in(asc2.global_tensor(ptr, [n, n]), [0, 0], [ROWS, 1024])
+b = asc2.copy_in(asc2.global_tensor(ptr, [n, n]), [0, 0], [1024, 32])
+asc2.copy_out(a @ b, asc2.global_tensor(ptr, [n, n]), [0, 0])"""
+    lines = str(refused(body)).splitlines()
+    assert "error[l1-overflow]: live tiles need 640 KiB, but the L1 buffer of Ascend910B1 holds" in lines[0]
+    assert lines[3:] == [
+        "wrong.py:13:9: note: `a` takes 512 KiB and is read again on line 15",
+        "help: with ROWS=64 instead of 128 there is no L1 overflow: the tiles need 384 KiB",
+    ]
+
+
 def test_error_in_a_helper_gives_the_call_too(refused):
     lines = str(refused("y = widened(x)")).splitlines()
     assert lines[0] == "wrong.py:3:12: error[shape]: shapes [16] and [3] do not match"
@@ -181,6 +194,38 @@ WRONG = [
     ("assert ROWS == 3, f'ROWS is {ROWS}'", 0, "assert", "ROWS is 128"),
     ("asc2.static_assert(n > 0)", 0, "type", "must be known at compile time"),
     ("y = [1][ROWS]", 0, "value", "IndexError"),
+    ("y = x.reshape(5)", 0, "shape", "cannot reshape [16]"),
+    ("y = asc2.copy_in(gm, [0], [16], real_shape=[17])", 0, "shape", "asks for 17 elements"),
+    ("y = asc2.rms_norm(x, x[:8], 0.1)", 0, "shape", "need weights of shape [16], not [8]"),
+    ("y = asc2.layer_norm(x, x, x[:8], 0.1)", 0, "shape", "need shape [16], not [8]"),
+    ("y = x @ x", 0, "shape", "cannot multiply [16] by [16]"),
+    ("y = x[None].to(asc.int32) @ x[:, None].to(asc.int32)", 0, "dtype", "cannot multiply int32 by int32"),
+    ("asc2.matmul_acc(x, x[None], x[:, None])", 0, "type", "needs an accumulator from `zeros_acc`"),
+    ("asc2.matmul_acc(asc2.zeros_acc([1, 1]), x[:, None], x[None])", 0, "shape", "but the accumulator is"),
+    ("s = asc2.zeros_acc([1, 1])\nt = s\nif n:\n    s = s + 1\ny = t", 4, "type", "is the accumulator that `s` was"),
+    ("y = asc2.zeros_acc([16], asc.half)", 0, "value", "a matrix of float32 or int32"),
+    (
+        "asc2.copy_out(asc2.copy(x.reshape(4, 4), distrib=asc2.DistribMode.SplitByM)[0], gm, [0])",
+        0,
+        "unsupported",
+        "cv_ratio=2",
+    ),
+    ("asc2.copy_out(x.to(asc.float8_e5m2), gm, [0])", 0, "dtype", "Ascend910B1 has no 8-bit floats"),
+    ("y = x[16]", 0, "value", "index 16 is out of range"),
+    ("y = x[0, 0]", 0, "value", "takes at most 1 indices"),
+    ("y = x[n:]", 0, "type", "the length of a slice must be known at compile time"),
+    ("y = x[3:3]", 0, "value", "is empty"),
+    ("x[0] = 1", 0, "type", "tiles never change"),
+    ("y = asc2.concat(x, x.to(asc.half))", 0, "shape", "cannot join float32[16] and float16[16]"),
+    ("y = x.reshape(4, 4).transpose(0, 0)", 0, "value", "each of the 2 dimensions once"),
+    ("y = x.bitcast(asc.int8)", 0, "dtype", "two dtypes of one width"),
+    ("y = asc2.topk(x, 17)", 0, "value", "from 1 to 16"),
+    ("y = asc2.sort(asc2.zeros([9000]))", 0, "limit", "past the limit of 8192"),
+    ("y = asc2.gather(gm, [0], 0, x)", 0, "type", "a row of integers, not float32[16]"),
+    ("y = asc2.gather(x, 0, x)", 0, "shape", "cannot index axis 0"),
+    ("y = asc2.arange(n)", 0, "type", "must be known at compile time"),
+    ("with asc2.mask():\n    pass", 0, "value", "either `count` or `bits`"),
+    ("asc2.inline('f($1);', [n])", 0, "value", "the code names $1"),
 ]
 
 

@@ -33,7 +33,8 @@ ASC_API const char *asc_version(void);
 // ---- Diagnostics. A list that calls append to; use one list per thread. Strings live until it is destroyed.
 
 typedef struct AscDiagnostics AscDiagnostics;
-typedef enum { ASC_WARNING = 0, ASC_ERROR = 1 } AscSeverity;
+// ASC_OUTPUT is what a kernel printed, block after block.
+typedef enum { ASC_WARNING = 0, ASC_ERROR = 1, ASC_OUTPUT = 2 } AscSeverity;
 
 ASC_API AscDiagnostics *asc_diagnostics_create(void);
 ASC_API void asc_diagnostics_destroy(AscDiagnostics *diagnostics);
@@ -104,7 +105,7 @@ ASC_API ASC_MUST_USE AscStatus asc_kernel_launch(AscKernel *kernel, const AscLau
 
 // Lives as long as the kernel. NULL for an unknown `which`.
 ASC_API const char *asc_kernel_text(const AscKernel *kernel, AscKernelText which);
-// Bytes that the kernel uses in an on-chip memory such as "UB".
+// Bytes that a block uses in "UB", "L1", "L0A", "L0B", "L0C", "BT" or its "workspace" in global memory.
 ASC_API size_t asc_kernel_memory(const AscKernel *kernel, const char *memory);
 
 #ifdef __cplusplus

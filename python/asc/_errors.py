@@ -47,3 +47,8 @@ class Refusal(Exception):
     def __init__(self, kind: str, message: str, help: str = "") -> None:
         super().__init__(message)
         self.kind, self.message, self.help = kind, message, help
+
+
+def encoded(text: str) -> bytes:
+    """Any text, as a C string for a message."""
+    return text.replace("\0", " ").encode(errors="backslashreplace")

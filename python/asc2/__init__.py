@@ -2,13 +2,17 @@
 
 from asc.language import _elementwise
 from asc.language._constexpr import ConstExpr
-from asc.language._creation import empty, empty_like, full, full_like, number, where, zeros, zeros_like
+from asc.language._creation import arange, bitcast, empty, empty_like, full, full_like, number, where, zeros, zeros_like
+from asc.language._debugging import device_assert, device_print, inline, inline_vf, static_print
 from asc.language._dtypes import (
     DataType,
+    DistribMode,
     RoundMode,
     TensorLocation,
     bfloat16,
     bool_,
+    float8_e4m3fn,
+    float8_e5m2,
     float16,
     float32,
     float64,
@@ -26,14 +30,20 @@ from asc.language._dtypes import (
     uint64,
 )
 from asc.language._elementwise import *  # noqa: F403 - one function for each row of the operation table
-from asc.language._memory import copy_in, copy_out, num_tiles
-from asc.language._program import block_idx, block_num, ceildiv, static_assert, sync_all
+from asc.language._indexed import gather, scatter
+from asc.language._memory import atomic_add, atomic_max, atomic_min, copy_in, copy_out, num_tiles
+from asc.language._ordering import argmax, argmin, argsort, cumsum, sort, topk
+from asc.language._products import matmul, matmul_acc, zeros_acc
+from asc.language._program import block_idx, block_num, ceildiv, static_assert, sub_block_idx, sub_block_num, sync_all
 from asc.language._ranges import range, static_range
-from asc.language._reductions import reduce_max, reduce_min, reduce_prod, reduce_sum, rms_norm, softmax
+from asc.language._reductions import layer_norm, reduce_max, reduce_min, reduce_prod, reduce_sum, rms_norm, softmax
+from asc.language._regions import cv_strategy, mask
 from asc.language._shapes import broadcast_shapes, broadcast_tensors, broadcast_to, expand_dims, ravel, reshape, squeeze
+from asc.language._slicing import concat, copy, take_along_axis, transpose
 from asc.language._tensors import GlobalAddress, GlobalTensor, global_tensor
 from asc.language._values import LocalTensor, PlainValue, cast
 from asc.lib import profiling, runtime
+from asc.runtime._options import CompileOptions
 from asc.runtime.config import Backend, KernelType, Platform, set_platform
 from asc.runtime.jit import jit
 
@@ -43,8 +53,10 @@ Tensor, Tile, TileLocation = GlobalTensor, LocalTensor, TensorLocation
 
 __all__ = [
     "Backend",
+    "CompileOptions",
     "ConstExpr",
     "DataType",
+    "DistribMode",
     "GlobalAddress",
     "GlobalTensor",
     "KernelType",
@@ -56,7 +68,15 @@ __all__ = [
     "TensorLocation",
     "Tile",
     "TileLocation",
+    "arange",
+    "argmax",
+    "argmin",
+    "argsort",
+    "atomic_add",
+    "atomic_max",
+    "atomic_min",
     "bfloat16",
+    "bitcast",
     "block_idx",
     "block_num",
     "bool_",
@@ -65,19 +85,30 @@ __all__ = [
     "broadcast_to",
     "cast",
     "ceildiv",
+    "concat",
+    "copy",
     "copy_in",
     "copy_out",
+    "cumsum",
+    "cv_strategy",
+    "device_assert",
+    "device_print",
     "empty",
     "empty_like",
     "expand_dims",
+    "float8_e4m3fn",
+    "float8_e5m2",
     "float16",
     "float32",
     "float64",
     "float_",
     "full",
     "full_like",
+    "gather",
     "global_tensor",
     "half",
+    "inline",
+    "inline_vf",
     "int1",
     "int8",
     "int16",
@@ -85,7 +116,11 @@ __all__ = [
     "int64",
     "int_",
     "jit",
+    "layer_norm",
     "load",
+    "mask",
+    "matmul",
+    "matmul_acc",
     "num_tiles",
     "number",
     "profiling",
@@ -98,20 +133,29 @@ __all__ = [
     "reshape",
     "rms_norm",
     "runtime",
+    "scatter",
     "set_platform",
     "softmax",
+    "sort",
     "squeeze",
     "static_assert",
+    "static_print",
     "static_range",
     "store",
+    "sub_block_idx",
+    "sub_block_num",
     "sync_all",
+    "take_along_axis",
     "tensor",
+    "topk",
+    "transpose",
     "uint8",
     "uint16",
     "uint32",
     "uint64",
     "where",
     "zeros",
+    "zeros_acc",
     "zeros_like",
 ]
 __all__ += _elementwise.__all__

@@ -49,7 +49,8 @@ typedef struct {
   LLVMModuleRef module;
   LLVMBuilderRef ir, prologue;
   Llvm function, block, helpers, arguments, memory;
-  Llvm window; // An AscCpuWindow on the stack, once one is needed.
+  Llvm window, call; // An AscCpuWindow and an AscCpuCall on the stack, once they are needed.
+  const AscArch *arch;
   const AscHost *host;
   AscArena *arena;
   AscFusion fusion;
@@ -85,6 +86,8 @@ Llvm asc_llvm_intrinsic(AscCodegen *g, const char *name, bool is_overloaded, Llv
 Llvm asc_llvm_call(AscCodegen *g, const char *intrinsic, Llvm a, Llvm b, Llvm c);
 Llvm asc_llvm_offset(AscCodegen *g, Llvm pointer, Llvm bytes);
 void asc_llvm_bypass_cache(AscCodegen *g, Llvm store);
+void asc_llvm_set_member(AscCodegen *g, Llvm object, size_t offset, Llvm value);
+Llvm asc_llvm_string(AscCodegen *g, const char *text);
 Llvm asc_llvm_stack(AscCodegen *g, LLVMTypeRef type);
 Llvm asc_call_helper(AscCodegen *g, AscCpuHelperId helper, MlirOperation at, Llvm data, Llvm tile);
 // Goes on in a block that runs only if `condition` holds, which is rare. Returns the block that follows.
@@ -107,6 +110,8 @@ AscLanes asc_apply(AscCodegen *g, AscOp elementwise, AscLanes a, AscLanes b);
 
 // loops.c
 AscPlace *asc_place_of(AscCodegen *g, const AscTilePlan *plan);
+AscPlace asc_place_behind(AscCodegen *g, MlirValue tile); // Of one in memory, or a reshape of one.
+const AscPlace *asc_give_scratch(AscCodegen *g, MlirValue tile);
 AscPlace asc_dense_place(AscCodegen *g, AscHeld address, AscShape shape);
 Llvm asc_scratch_address(AscCodegen *g, const AscTilePlan *plan);
 Llvm asc_element_address(AscCodegen *g, const AscPlace *place, MlirValue tile, const AscCursor *cursor);
@@ -114,6 +119,9 @@ Llvm asc_element_address(AscCodegen *g, const AscPlace *place, MlirValue tile, c
 void asc_write_tiles(AscCodegen *g, MlirValue tile, const AscPlace *place, AscTileList kept);
 void asc_write_reduction(AscCodegen *g, MlirOperation op, AscTileList kept);
 Llvm asc_only_element(AscCodegen *g, MlirValue tile);
+
+// calls.c
+void asc_write_call(AscCodegen *g, MlirOperation op, AscOp kind);
 
 // prefetch.c
 void asc_note_stream(AscCodegen *g, MlirValue tile, const AscPlace *place);

@@ -145,7 +145,36 @@ static Llvm saturate(AscCodegen *g, AscLanes a, AscDType to) {
   return LLVMBuildIntCast2(g->ir, value, ints_like(g, value, asc_dtype_bits(to)), is_signed, "");
 }
 
+// e5m2 is the upper byte of a float16. e4m3fn has no infinity, and only its largest pattern is NaN.
+static Llvm float8_to_float(AscCodegen *g, AscLanes a) {
+  Llvm wide = LLVMBuildZExt(g->ir, a.value, ints_like(g, a.value, 16), ""), size = with(g, LLVMAnd, wide, 0x7f);
+  if (a.dtype == ASC_F8E5M2) return float16_to_float(g, with(g, LLVMShl, wide, 8));
+  size = pick(g, is_below(g, size, 0x7f), with(g, LLVMShl, size, 7), bits(size, 0x7e00));
+  Llvm value = float16_to_float(g, LLVMBuildOr(g->ir, size, with(g, LLVMShl, with(g, LLVMAnd, wide, 0x80), 8), ""));
+  return LLVMBuildFMul(g->ir, value, real(value, 0x1p8), "");
+}
+
+static Llvm float_to_float8(AscCodegen *g, Llvm value, AscDType to) {
+  int64_t dropped = to == ASC_F8E5M2 ? 21 : 20, least_normal = to == ASC_F8E5M2 ? 113 : 121;
+  Llvm raw = as_bits(g, value), size = with(g, LLVMAnd, raw, INT32_MAX);
+  Llvm normal =
+      with(g, LLVMLShr,
+           with(g, LLVMSub, drop_bits(g, size, bits(size, dropped), NULL, ASC_ROUND_RINT), (least_normal - 1) << 23),
+           dropped);
+  Llvm units =
+      LLVMBuildFMul(g->ir, as_float(g, asc_llvm_call(g, "llvm.smin", size, bits(size, least_normal << 23), NULL)),
+                    real(value, to == ASC_F8E5M2 ? 0x1p16 : 0x1p9), "");
+  Llvm subnormal = LLVMBuildFPToSI(g->ir, asc_make_whole(g, units, ASC_ROUND_RINT), LLVMTypeOf(size), "");
+  Llvm code = asc_llvm_call(g, "llvm.umin", pick(g, is_below(g, size, least_normal << 23), subnormal, normal),
+                            bits(size, to == ASC_F8E5M2 ? 0x7c : 0x7f), NULL);
+  code = LLVMBuildOr(g->ir, pick(g, is_nan(g, value), bits(code, 0x7f), code),
+                     with(g, LLVMAnd, with(g, LLVMLShr, raw, 24), 0x80), "");
+  return LLVMBuildTrunc(g->ir, code, ints_like(g, code, 8), "");
+}
+
 AscLanes asc_convert(AscCodegen *g, AscLanes a, AscDType to, AscRounding rounding) {
+  if (asc_is_float8(a.dtype)) return (AscLanes){float8_to_float(g, a), to};
+  if (asc_is_float8(to)) return (AscLanes){float_to_float8(g, a.value, to), to};
   if (asc_is_float(to))
     return round_float(g, asc_is_float(a.dtype) ? asc_to_float(g, a) : integer_to_float(g, a, to, rounding), to,
                        rounding);

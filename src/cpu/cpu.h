@@ -17,7 +17,8 @@ typedef struct {
 } AscCpuProgram;
 
 // Gives an object file, in `arena`, that defines `symbol`. Changes the kernel.
-bool asc_cpu_compile(AscJit *jit, MlirOperation kernel, const AscAliases *aliases, const char *symbol, AscArena *arena,
-                     AscDiagnostics *diagnostics, AscBytes *out_object, AscCpuNeeds *out_needs);
+bool asc_cpu_compile(AscJit *jit, MlirOperation kernel, const AscArch *arch, const AscAliases *aliases,
+                     const char *symbol, AscArena *arena, AscDiagnostics *diagnostics, AscBytes *out_object,
+                     AscCpuNeeds *out_needs);
 // Fills in the backend's part of `grid`.
 void asc_cpu_prepare(const AscCpuProgram *program, AscGrid *grid);

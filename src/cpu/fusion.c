@@ -1,5 +1,6 @@
 #include "cpu/fusion.h"
 
+#include "cpu/views.h"
 #include "support/integers.h"
 
 // In rough instructions for each vector. LLVM's time grows faster than a loop's size, so loops are capped.
@@ -34,28 +35,22 @@ static bool same_space(MlirValue a, MlirValue b) {
 }
 bool asc_moves_elements(MlirOperation reshape) { return !same_space(asc_operand(reshape, 0), asc_result(reshape, 0)); }
 
-int asc_first_passed(MlirOperation op) {
-  AscOp kind = asc_op_kind(op);
-  return kind == ASC_OP_FOR ? 3 : kind == ASC_OP_CONDITION || kind == ASC_OP_IF;
-}
-
-MlirValue asc_receiver(MlirOperation op, int index) {
-  index -= asc_first_passed(op);
-  AscOp kind = asc_op_kind(op);
-  MlirOperation owner = asc_is_loop(kind) ? op : mlirOperationGetParentOperation(op);
-  return asc_op_kind(owner) == ASC_OP_WHILE && kind != ASC_OP_CONDITION
-             ? mlirBlockGetArgument(asc_block(owner, 0), index)
-             : asc_result(owner, index);
-}
-
 static AscTilePlan *plan_of(Planner *p, const void *key) {
   AscTilePlan *plan = asc_map_get(&p->result.tiles, key);
   if (!plan) asc_map_put(p->arena, &p->result.tiles, key, plan = ASC_ARENA_ARRAY(p->arena, AscTilePlan, 1));
   return plan;
 }
 
-static bool is_lanewise(AscOp kind) {
-  return asc_ops[kind].family == ASC_FAMILY_ELEMENTWISE || kind == ASC_TILE_CAST || kind == ASC_TILE_WHERE;
+static AscTilePlan *new_workspace(Planner *p, MlirOperation op) {
+  AscTilePlan *plan = ASC_ARENA_ARRAY(p->arena, AscTilePlan, 1);
+  asc_map_put(p->arena, &p->result.workspaces, op.ptr, plan);
+  return plan;
+}
+
+bool asc_is_zero_addend(MlirOperation op, int index) {
+  MlirOperation maker = asc_defining_op(asc_operand(op, index));
+  return asc_op_kind(op) == ASC_TILE_MATMUL && index == 2 && asc_op_kind(maker) == ASC_TILE_FULL &&
+         asc_is_zero_bits(asc_operand(maker, 0));
 }
 
 static int cost_of(AscOp kind) {
@@ -68,7 +63,7 @@ static bool is_cheap(MlirValue tile, int depth) {
   MlirOperation op = asc_defining_op(tile);
   AscOp kind = asc_op_kind(op);
   if (kind == ASC_TILE_RESHAPE) return is_cheap(asc_operand(op, 0), depth);
-  if (!is_lanewise(kind)) return true;
+  if (!asc_is_lanewise(kind)) return true;
   bool cheap = depth > 0 && cost_of(kind) == 1;
   for (int i = 0; cheap && i < asc_operand_count(op); i++) cheap = is_cheap(asc_operand(op, i), depth - 1);
   return cheap;
@@ -76,20 +71,37 @@ static bool is_cheap(MlirValue tile, int depth) {
 
 // ---- Backwards: each tile learns from its users whether it needs memory.
 
+static bool takes_any_view(MlirOperation user, int index) {
+  AscOp kind = asc_op_kind(user);
+  return asc_is_view(kind) || kind == ASC_TILE_CONCAT || (kind == ASC_TILE_MATMUL && index < 2);
+}
+
+static bool takes_dense_tile(MlirOperation user, int index) {
+  AscOp kind = asc_op_kind(user);
+  if (kind == ASC_TILE_MATMUL) return index == 2 && !asc_is_zero_addend(user, index);
+  return kind == ASC_TILE_TAKE || kind == ASC_TILE_ORDER ||
+         ((kind == ASC_TILE_GATHER || kind == ASC_TILE_SCATTER) && index == 2);
+}
+
 static void choose_home(Planner *p, MlirOperation op, AscOp kind) {
   MlirValue tile = asc_result(op, 0);
   AscTilePlan *plan = plan_of(p, tile.ptr);
-  bool is_shared = false;
+  bool is_shared = false, stays_a_view = asc_is_view(kind);
   ASC_FOR_EACH_USE (use, tile) {
     MlirOperation user = mlirOpOperandGetOwner(use), root = user;
     AscOp user_kind = asc_op_kind(user);
-    if (is_lanewise(user_kind) || user_kind == ASC_TILE_RESHAPE) {
+    bool is_viewed = takes_any_view(user, (int)mlirOpOperandGetOperandNumber(use));
+    stays_a_view &= is_viewed;
+    plan->needs_address |= is_viewed;
+    plan->must_stage |= takes_dense_tile(user, (int)mlirOpOperandGetOperandNumber(use));
+    if (asc_is_lanewise(user_kind) || user_kind == ASC_TILE_RESHAPE) {
       const AscTilePlan *user_plan = plan_of(p, asc_result(user, 0).ptr);
       if (user_plan->home == ASC_HOME_NONE) root = user_plan->only_root;
       if (user_plan->home == ASC_HOME_NONE)
         plan->cost_to_root = (int)asc_max(plan->cost_to_root, user_plan->cost_to_root);
       plan->must_stage |= user_kind == ASC_TILE_RESHAPE && (user_plan->must_stage || asc_moves_elements(user));
       plan->needs_memory |= user_kind == ASC_TILE_RESHAPE && user_plan->needs_memory;
+      plan->needs_address |= user_kind == ASC_TILE_RESHAPE && user_plan->needs_address;
     }
     plan->needs_memory |=
         user_kind == ASC_TILE_BROADCAST || !mlirBlockEqual(mlirOperationGetBlock(user), mlirOperationGetBlock(op));
@@ -99,9 +111,10 @@ static void choose_home(Planner *p, MlirOperation op, AscOp kind) {
   if (is_shared) plan->only_root.ptr = NULL;
   plan->cost_to_root += cost_of(kind);
 
-  if (kind == ASC_TILE_LOAD) plan->home = ASC_HOME_ARGUMENT;
-  else if (asc_reduction_step(kind) || (plan->must_stage && kind != ASC_TILE_RESHAPE) ||
-           (is_lanewise(kind) &&
+  if (asc_is_tile_load(kind)) plan->home = ASC_HOME_ARGUMENT;
+  else if (asc_is_call(kind)) plan->home = stays_a_view ? ASC_HOME_NONE : ASC_HOME_SCRATCH;
+  else if (asc_reduction_step(kind) || ((plan->must_stage || plan->needs_address) && kind != ASC_TILE_RESHAPE) ||
+           (asc_is_lanewise(kind) &&
             (plan->needs_memory || plan->cost_to_root > MOST_LOOP_COST || (is_shared && !is_cheap(tile, 2)))))
     plan->home = ASC_HOME_SCRATCH;
   if (kind == ASC_TILE_LOAD && asc_shape_squeezed(asc_shape_of(tile)).rank <= 1)
@@ -207,28 +220,47 @@ static void schedule_control(Planner *p, MlirOperation op, AscOp kind) {
 }
 
 static void schedule_root(Planner *p, MlirOperation op, AscOp kind) {
-  MlirValue space = asc_operand(op, kind == ASC_TILE_STORE);
+  MlirValue space = asc_operand(op, asc_is_tile_store(kind));
+  if (kind == ASC_TILE_SCATTER) write_pending(p, op, false);
   open_loop(p, op, space);
   write_pending(p, op, true);
   p->pending_cost = 0;
-  read_tile(p, space);
-  if (kind != ASC_TILE_STORE) {
+  read_operands(p, op);
+  if (!asc_is_tile_store(kind)) {
     start_life(p, plan_of(p, asc_result(op, 0).ptr), asc_scratch_bytes(asc_result(op, 0)));
     return;
   }
-  start_life(p, plan_of(p, op.ptr), asc_scratch_bytes(space));
-  plan_of(p, op.ptr)->is_costly = cost_of_tree(p, op, FUNCTION_COST) >= FUNCTION_COST;
+  AscTilePlan *staging = new_workspace(p, op);
+  start_life(p, staging, asc_scratch_bytes(space));
+  staging->is_costly = cost_of_tree(p, op, FUNCTION_COST) >= FUNCTION_COST;
   ASC_LIST_PUSH(p->arena, p->writes,
                 (Write){op, p->position, asc_with_aliases(asc_parameters_behind(asc_operand(op, 0)), p->aliases)});
+}
+
+static void schedule_call(Planner *p, MlirOperation op, AscOp kind) {
+  MlirValue result = asc_result(op, 0);
+  if (plan_of(p, result.ptr)->home == ASC_HOME_NONE) return;
+  write_pending(p, op, false);
+  read_operands(p, op);
+  start_life(p, plan_of(p, result.ptr), asc_scratch_bytes(result));
+  AscShape shape = asc_shape_of(result);
+  int64_t bytes = kind == ASC_TILE_ORDER ? asc_cpu_order_scratch(shape.dims[shape.rank - 1]) : 0;
+  if (kind == ASC_TILE_MATMUL)
+    bytes = asc_cpu_product_scratch(shape.dims[0], shape.dims[1], asc_shape_of(asc_operand(op, 0)).dims[1]);
+  start_life(p, new_workspace(p, op), asc_round_up(bytes, CACHE_LINE));
 }
 
 static void schedule_block(Planner *p, MlirBlock block) {
   ASC_FOR_EACH_OP (op, block) {
     AscOp kind = asc_op_kind(op);
     p->position++;
-    if (kind == ASC_TILE_STORE || asc_reduction_step(kind)) {
+    if (asc_is_tile_store(kind) || asc_reduction_step(kind)) {
       schedule_root(p, op, kind);
-    } else if (kind == ASC_TILE_LOAD) {
+    } else if (asc_is_call(kind)) {
+      schedule_call(p, op, kind);
+    } else if (asc_is_tile_load(kind)) {
+      if (kind == ASC_TILE_GATHER) write_pending(p, op, false);
+      read_operands(p, op);
       start_life(p, plan_of(p, asc_result(op, 0).ptr), asc_scratch_bytes(asc_result(op, 0)));
       ASC_LIST_PUSH(p->arena, p->loads, asc_result(op, 0));
     } else if (mlirOperationGetNumRegions(op) || !op_next.ptr || kind == ASC_TILE_EXTRACT ||
@@ -251,7 +283,7 @@ static void schedule_block(Planner *p, MlirBlock block) {
 }
 
 static bool is_same_window(MlirOperation load, MlirOperation store) {
-  bool same = asc_op_kind(store) == ASC_TILE_STORE &&
+  bool same = asc_op_kind(store) == ASC_TILE_STORE && asc_op_kind(load) == ASC_TILE_LOAD &&
               asc_shape_equal(asc_shape_of(asc_result(load, 0)), asc_shape_of(asc_operand(store, 1)));
   for (int i = 0; same && i < asc_operand_count(load); i++)
     same = i == 1 || mlirValueEqual(asc_operand(load, i), asc_operand(store, i));

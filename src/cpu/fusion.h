@@ -21,6 +21,7 @@ typedef struct {
   MlirOperation only_root; // The one loop that needs it, or null if several do.
   int cost_to_root, loop_depth;
   bool needs_memory;
+  bool needs_address; // Whatever it is, since a call reads it.
 } AscTilePlan;
 
 typedef ASC_LIST(MlirValue) AscTileList;
@@ -32,8 +33,9 @@ typedef struct {
 } AscKeptTiles;
 
 typedef struct {
-  AscMap tiles;   // From a value to its AscTilePlan. A store's plan, under the operation, is its staging buffer.
-  AscMap kept_at; // From an operation to its AscKeptTiles.
+  AscMap tiles;      // From a value to its AscTilePlan.
+  AscMap workspaces; // From a store or a call to an AscTilePlan for the memory that it needs while it runs.
+  AscMap kept_at;    // From an operation to its AscKeptTiles.
   AscParameterSet read;
   int64_t scratch_bytes;
 } AscFusion;
@@ -45,6 +47,11 @@ static inline AscTilePlan *asc_tile_plan(const AscFusion *fusion, MlirValue tile
 // Whether a reshape changes more than axes of extent 1.
 bool asc_moves_elements(MlirOperation reshape);
 int64_t asc_scratch_bytes(MlirValue tile);
-// The tile of a loop or branch that receives operand `index` of its terminator, or of the loop itself.
-MlirValue asc_receiver(MlirOperation op, int index);
-int asc_first_passed(MlirOperation op);
+
+static inline bool asc_is_view(AscOp kind) { return kind == ASC_TILE_SLICE || kind == ASC_TILE_TRANSPOSE; }
+// Those that a helper computes from whole tiles.
+static inline bool asc_is_call(AscOp kind) {
+  return asc_is_view(kind) || kind == ASC_TILE_CONCAT || kind == ASC_TILE_TAKE || kind == ASC_TILE_ORDER ||
+         kind == ASC_TILE_MATMUL || kind == ASC_TILE_INLINE_VF;
+}
+bool asc_is_zero_addend(MlirOperation op, int index); // Of a product, which then does not read it.

@@ -1,5 +1,6 @@
 #include "cpu/helpers.h"
 
+#include "cpu/views.h"
 #include "support/integers.h"
 
 #include <math.h>
@@ -23,17 +24,25 @@ static void pad(const AscCpuWindow *window, char *to, int64_t bytes) {
 // `bytes` is the size of the part of the tile that the axes from `axis` on span.
 static void stage(const Staging *staging, int64_t axis, int64_t start, char *tile, int64_t bytes) {
   const AscCpuWindow *window = staging->window;
-  int64_t slice = bytes / window->axes[axis].extent,
-          valid = asc_clamp(window->axes[axis].valid, 0, window->axes[axis].extent);
-  if (axis + 1 < window->rank) {
-    for (int64_t i = 0; i < valid; i++)
-      stage(staging, axis + 1, asc_wrapping_add(start, asc_wrapping_mul(i, window->axes[axis].stride)),
-            tile + i * slice, slice);
+  // Past the last axis is one element, which a gather from a row takes at a time.
+  int64_t extent = axis < window->rank ? window->axes[axis].extent : 1, slice = bytes / extent;
+  int64_t valid = axis < window->rank ? asc_clamp(window->axes[axis].valid, 0, extent) : 1;
+  if (axis + 1 < window->rank || (axis == 0 && window->indices)) {
+    for (int64_t i = 0; i < valid; i++) {
+      int32_t index = (int32_t)i;
+      if (axis == 0 && window->indices) memcpy(&index, window->indices + i * 4, sizeof(index));
+      if (axis > 0 || !window->indices || (index >= 0 && index < window->room))
+        stage(staging, axis + 1, asc_wrapping_add(start, asc_wrapping_mul(index, window->axes[axis].stride)),
+              tile + i * slice, slice);
+      else if (staging->is_load) pad(window, tile + i * slice, slice);
+    }
   } else if (valid) {
     int64_t offset = asc_wrapping_mul(start, window->element_bytes);
     if (staging->is_load)
       asc_global_read(staging->block, staging->site, (size_t)window->argument, offset, tile, valid * slice);
-    else asc_global_write(staging->block, staging->site, (size_t)window->argument, offset, tile, valid * slice);
+    else
+      asc_global_combine(staging->block, staging->site, (size_t)window->argument, offset, tile, valid * slice,
+                         (AscCombine)window->combine, (AscDType)window->dtype);
   }
   if (staging->is_load) pad(window, tile + valid * slice, bytes - valid * slice);
 }
@@ -58,27 +67,45 @@ static int32_t should_stop(AscBlock *block, UNUSED const AscSite *site, UNUSED v
   return asc_block_should_stop(block);
 }
 
-static int32_t division_by_zero(AscBlock *block, const AscSite *site, UNUSED void *data, UNUSED void *tile) {
-  asc_find_division_by_zero(block, site);
-  return 0;
-}
-
-static int32_t barrier(AscBlock *block, const AscSite *site, UNUSED void *data, UNUSED void *tile) {
-  block->barrier = site;
-  return 0;
-}
-
 static int32_t reduce_angles(UNUSED AscBlock *block, UNUSED const AscSite *site, void *begin, void *end) {
   for (double *angle = begin; angle != end; angle++)
     if (fabs(*angle) > ASC_LARGE_ANGLE) *angle = atan2(sin(*angle), cos(*angle));
   return 0;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `statement` is one.
+#define HELPER(name, statement)                                                                                        \
+  static int32_t name(UNUSED AscBlock *block, UNUSED const AscSite *site, UNUSED void *data, UNUSED void *tile) {      \
+    statement;                                                                                                         \
+    return 0;                                                                                                          \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+HELPER(division_by_zero, asc_find_division_by_zero(block, site))
+HELPER(barrier, block->barrier = site)
+HELPER(copy, asc_cpu_copy(&((AscCpuCall *)data)->result, ((AscCpuCall *)data)->operands))
+HELPER(take, asc_cpu_take(data))
+HELPER(order, asc_cpu_order(data, tile))
+HELPER(multiply, asc_cpu_multiply(data, tile))
+HELPER(print_integer, asc_block_print(block, site, data, tile, false))
+HELPER(print_float, asc_block_print(block, site, data, tile, true))
+HELPER(fail, asc_find_failed_assertion(block, site, data))
+HELPER(inline_code, asc_find_inline_code(block, site))
+
 static AscBlockState run_block(AscBlock *block) {
-  static AscCpuHelper *const helpers[ASC_HELPER_COUNT] = {
-      [ASC_HELPER_STAGE_IN] = stage_in,       [ASC_HELPER_STAGE_OUT] = stage_out,
-      [ASC_HELPER_SHOULD_STOP] = should_stop, [ASC_HELPER_DIVISION_BY_ZERO] = division_by_zero,
-      [ASC_HELPER_BARRIER] = barrier,         [ASC_HELPER_REDUCE_ANGLES] = reduce_angles};
+  static AscCpuHelper *const helpers[ASC_HELPER_COUNT] = {[ASC_HELPER_STAGE_IN] = stage_in,
+                                                          [ASC_HELPER_STAGE_OUT] = stage_out,
+                                                          [ASC_HELPER_SHOULD_STOP] = should_stop,
+                                                          [ASC_HELPER_DIVISION_BY_ZERO] = division_by_zero,
+                                                          [ASC_HELPER_BARRIER] = barrier,
+                                                          [ASC_HELPER_REDUCE_ANGLES] = reduce_angles,
+                                                          [ASC_HELPER_COPY] = copy,
+                                                          [ASC_HELPER_TAKE] = take,
+                                                          [ASC_HELPER_ORDER] = order,
+                                                          [ASC_HELPER_MULTIPLY] = multiply,
+                                                          [ASC_HELPER_PRINT_INTEGER] = print_integer,
+                                                          [ASC_HELPER_PRINT_FLOAT] = print_float,
+                                                          [ASC_HELPER_FAIL] = fail,
+                                                          [ASC_HELPER_INLINE] = inline_code};
   const AscCpuProgram *program = block->grid->program;
   const AscLaunch *launch = block->grid->launch;
   int32_t state = ((AscCpuEntry *)program->entry)(block, helpers, launch->arguments, block->memory,

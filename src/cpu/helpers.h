@@ -7,7 +7,10 @@
 // A tile's place in an argument, in elements, with an entry for each axis. Generated code fills it as i64s.
 typedef struct {
   int64_t argument, element_bytes, rank, start;
-  int64_t pad; // The element's bytes.
+  int64_t pad;            // The element's bytes.
+  int64_t combine, dtype; // Of an atomic store.
+  const char *indices;    // Of a gather or scatter: an int32 for each row, of which those below `room` count.
+  int64_t room;
   struct {
     int64_t extent, valid, stride;
   } axes[ASC_MAX_RANK];
@@ -23,6 +26,14 @@ typedef enum {
   ASC_HELPER_DIVISION_BY_ZERO,
   ASC_HELPER_BARRIER,
   ASC_HELPER_REDUCE_ANGLES, // Brings the large doubles from `data` up to `tile` into [-pi, pi].
+  ASC_HELPER_COPY,          // These take the AscCpuCall `data`, and scratch memory.
+  ASC_HELPER_TAKE,
+  ASC_HELPER_ORDER,
+  ASC_HELPER_MULTIPLY,
+  ASC_HELPER_PRINT_INTEGER, // The text `data`, and the value at `tile` if there is one.
+  ASC_HELPER_PRINT_FLOAT,
+  ASC_HELPER_FAIL,
+  ASC_HELPER_INLINE,
   ASC_HELPER_COUNT
 } AscCpuHelperId;
 

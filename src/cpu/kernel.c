@@ -152,10 +152,38 @@ static Llvm write_scalar(AscCodegen *g, MlirOperation op, AscOp kind) {
   switch (kind) {
   case ASC_TILE_BLOCK_IDX: return LLVMGetParam(g->function, INDEX);
   case ASC_TILE_BLOCK_NUM: return LLVMGetParam(g->function, BLOCKS);
+  case ASC_TILE_SUB_BLOCK_IDX:
+  case ASC_TILE_SUB_BLOCK_NUM: return asc_llvm_bits(asc_llvm_int(g, 32), kind == ASC_TILE_SUB_BLOCK_NUM);
   case ASC_TILE_LOAD_SCALAR: return asc_write_load_scalar(g, op);
   case ASC_TILE_EXTRACT: return asc_only_element(g, asc_operand(op, 0));
   default: return asc_write_arith(g, op);
   }
+}
+
+static void write_print(AscCodegen *g, MlirOperation op) {
+  Llvm value = asc_operand_count(op) ? asc_scalar(g, asc_operand(op, 0)) : NULL,
+       slot = value ? asc_llvm_stack(g, LLVMTypeOf(value)) : NULL;
+  if (value) LLVMBuildStore(g->ir, value, slot);
+  bool is_float = value && asc_dtype_of(asc_operand(op, 0)) == ASC_F32;
+  asc_call_helper(g, is_float ? ASC_HELPER_PRINT_FLOAT : ASC_HELPER_PRINT_INTEGER, op,
+                  asc_llvm_string(g, asc_text_attribute(op, "text", g->arena)), slot);
+}
+
+// What follows is never reached.
+static void write_stop(AscCodegen *g, MlirOperation op, AscCpuHelperId helper) {
+  if (asc_int_attribute(op, "before_function", 0)) return;
+  LLVMBasicBlockRef after = asc_begin_rare(g, asc_llvm_bits(asc_llvm_int(g, 1), 1));
+  asc_call_helper(g, helper, op, asc_llvm_string(g, asc_text_attribute(op, "text", g->arena)), NULL);
+  asc_write_return(g, ASC_BLOCK_STOPPED);
+  asc_continue_in(g, after);
+}
+
+static void write_other(AscCodegen *g, MlirOperation op, AscOp kind, AscTileList fused) {
+  if (kind == ASC_TILE_INLINE_VF) write_stop(g, op, ASC_HELPER_INLINE);
+  if (asc_reduction_step(kind)) asc_write_reduction(g, op, fused);
+  else if (!asc_is_tile(asc_result(op, 0))) bind(g, asc_result(op, 0), asc_hold(g, write_scalar(g, op, kind)));
+  else if (asc_is_call(kind) && asc_tile_plan(&g->fusion, asc_result(op, 0))->home != ASC_HOME_NONE)
+    asc_write_call(g, op, kind);
 }
 
 static void write_block(Writer *w, MlirBlock block) {
@@ -176,11 +204,14 @@ static void write_block(Writer *w, MlirBlock block) {
     case ASC_OP_CONDITION: pass_on(g, op); break;
     case ASC_OP_RETURN: asc_write_return(g, ASC_BLOCK_FINISHED); break;
     case ASC_TILE_SYNC_ALL: write_barrier(w, op); break;
+    case ASC_TILE_GATHER:
     case ASC_TILE_LOAD: asc_write_load(g, op); break;
+    case ASC_TILE_SCATTER:
     case ASC_TILE_STORE: asc_write_store(g, op, fused); break;
-    default:
-      if (asc_reduction_step(kind)) asc_write_reduction(g, op, fused);
-      else if (!asc_is_tile(asc_result(op, 0))) bind(g, asc_result(op, 0), asc_hold(g, write_scalar(g, op, kind)));
+    case ASC_TILE_PRINT: write_print(g, op); break;
+    case ASC_TILE_FAIL: write_stop(g, op, ASC_HELPER_FAIL); break;
+    case ASC_TILE_INLINE: write_stop(g, op, ASC_HELPER_INLINE); break;
+    default: write_other(g, op, kind, fused);
     }
   }
   asc_write_prefetches(g, &trip);
@@ -238,8 +269,9 @@ static void write_kernel(Writer *w, MlirBlock body) {
   LLVMBuildBr(g->prologue, dispatch);
 }
 
-bool asc_cpu_compile(AscJit *jit, MlirOperation kernel, const AscAliases *aliases, const char *symbol, AscArena *arena,
-                     AscDiagnostics *diagnostics, AscBytes *out_object, AscCpuNeeds *out_needs) {
+bool asc_cpu_compile(AscJit *jit, MlirOperation kernel, const AscArch *arch, const AscAliases *aliases,
+                     const char *symbol, AscArena *arena, AscDiagnostics *diagnostics, AscBytes *out_object,
+                     AscCpuNeeds *out_needs) {
   AscArena scratch = {0};
   MlirBlock body = asc_block(kernel, 0);
   asc_cpu_expand_norms(
@@ -250,6 +282,7 @@ bool asc_cpu_compile(AscJit *jit, MlirOperation kernel, const AscAliases *aliase
                     .module = LLVMModuleCreateWithNameInContext(symbol, context),
                     .ir = LLVMCreateBuilderInContext(context),
                     .prologue = LLVMCreateBuilderInContext(context),
+                    .arch = arch,
                     .host = asc_jit_host(jit),
                     .arena = &scratch,
                     .fusion = asc_plan_fusion(body, aliases, &scratch),

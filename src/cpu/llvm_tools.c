@@ -70,6 +70,10 @@ void asc_llvm_bypass_cache(AscCodegen *g, Llvm store) {
                   LLVMMetadataAsValue(g->context, LLVMMDNodeInContext2(g->context, &one, 1)));
 }
 
+void asc_llvm_set_member(AscCodegen *g, Llvm object, size_t offset, Llvm value) {
+  LLVMBuildStore(g->ir, value, asc_llvm_offset(g, object, asc_llvm_index(g, (int64_t)offset)));
+}
+
 Llvm asc_llvm_stack(AscCodegen *g, LLVMTypeRef type) { return LLVMBuildAlloca(g->prologue, type, ""); }
 
 static Llvm private_constant(AscCodegen *g, Llvm contents) {
@@ -80,7 +84,7 @@ static Llvm private_constant(AscCodegen *g, Llvm contents) {
   return global;
 }
 
-static Llvm string_constant(AscCodegen *g, const char *text) {
+Llvm asc_llvm_string(AscCodegen *g, const char *text) {
   return text ? private_constant(g, LLVMConstStringInContext2(g->context, text, strlen(text), false))
               : LLVMConstNull(asc_llvm_pointer(g));
 }
@@ -88,7 +92,7 @@ static Llvm string_constant(AscCodegen *g, const char *text) {
 static Llvm site_constant(AscCodegen *g, const AscSite *site) {
   if (!site) return LLVMConstNull(asc_llvm_pointer(g));
   LLVMTypeRef i32 = asc_llvm_int(g, 32);
-  Llvm members[] = {string_constant(g, site->file),   string_constant(g, site->source),
+  Llvm members[] = {asc_llvm_string(g, site->file),   asc_llvm_string(g, site->source),
                     site_constant(g, site->caller),   asc_llvm_bits(i32, site->line),
                     asc_llvm_bits(i32, site->column), asc_llvm_bits(i32, site->end_column)};
   _Static_assert(offsetof(AscSite, end_column) == 3 * sizeof(void *) + 2 * sizeof(int32_t),

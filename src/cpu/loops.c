@@ -27,7 +27,7 @@ Llvm asc_scratch_address(AscCodegen *g, const AscTilePlan *plan) {
   return asc_llvm_offset(g, g->memory, asc_llvm_index(g, plan->life.offset));
 }
 
-static const AscPlace *give_scratch(AscCodegen *g, MlirValue tile) {
+const AscPlace *asc_give_scratch(AscCodegen *g, MlirValue tile) {
   const AscTilePlan *plan = asc_tile_plan(&g->fusion, tile);
   AscPlace *place = asc_place_of(g, plan);
   *place = asc_dense_place(g, asc_hold(g, asc_scratch_address(g, plan)), asc_shape_of(tile));
@@ -76,17 +76,33 @@ static AscCursor cursor_in_source(MlirOperation broadcast, const AscCursor *curs
 
 static AscLanes lanes_of(AscCodegen *g, MlirValue tile, const AscCursor *cursor);
 
-static Llvm read_reshaped(AscCodegen *g, MlirValue tile, const AscCursor *cursor) {
+AscPlace asc_place_behind(AscCodegen *g, MlirValue tile) {
   MlirValue source = tile;
-  while (asc_defining_kind(source) == ASC_TILE_RESHAPE) source = asc_operand(asc_defining_op(source), 0);
-  AscPlace place = asc_dense_place(g, asc_place_of(g, asc_tile_plan(&g->fusion, source))->address, asc_shape_of(tile));
+  bool has_moved = false;
+  for (; asc_defining_kind(source) == ASC_TILE_RESHAPE; source = asc_operand(asc_defining_op(source), 0))
+    has_moved |= asc_moves_elements(asc_defining_op(source));
+  const AscPlace *place = asc_place_of(g, asc_tile_plan(&g->fusion, source));
+  return has_moved ? asc_dense_place(g, place->address, asc_shape_of(tile)) : *place;
+}
+
+static Llvm read_reshaped(AscCodegen *g, MlirValue tile, const AscCursor *cursor) {
+  AscPlace place = asc_place_behind(g, tile);
   return read_lanes(g, &place, tile, cursor);
+}
+
+static Llvm count_up(AscCodegen *g, const AscCursor *cursor) {
+  LLVMTypeRef i32 = asc_llvm_int(g, 32);
+  Llvm *steps = ASC_ARENA_ARRAY(g->arena, Llvm, cursor->lanes);
+  for (unsigned i = 0; i < cursor->lanes; i++) steps[i] = asc_llvm_bits(i32, cursor->repeats ? 0 : i);
+  return LLVMBuildAdd(g->ir, asc_llvm_splat(g, LLVMBuildTrunc(g->ir, cursor->at[0], i32, ""), cursor->lanes),
+                      LLVMConstVector(steps, cursor->lanes), "");
 }
 
 static Llvm compute(AscCodegen *g, MlirValue tile, const AscCursor *cursor) {
   MlirOperation op = asc_defining_op(tile);
   AscOp kind = asc_op_kind(op);
   if (kind == ASC_TILE_FULL) return asc_llvm_splat(g, asc_scalar(g, asc_operand(op, 0)), cursor->lanes);
+  if (kind == ASC_TILE_IOTA) return count_up(g, cursor);
   if (kind == ASC_TILE_RESHAPE && asc_moves_elements(op)) return read_reshaped(g, tile, cursor);
   if (kind == ASC_TILE_BROADCAST) {
     AscCursor source = cursor_in_source(op, cursor);
@@ -100,6 +116,9 @@ static Llvm compute(AscCodegen *g, MlirValue tile, const AscCursor *cursor) {
   for (int i = 0; i < asc_operand_count(op); i++) operands[i] = lanes_of(g, asc_operand(op, i), cursor);
   switch (kind) {
   case ASC_TILE_RESHAPE: return operands[0].value;
+  case ASC_TILE_BITCAST:
+    return LLVMBuildBitCast(g->ir, operands[0].value,
+                            asc_llvm_shaped_like(operands[0].value, asc_llvm_type(g, asc_dtype_of(tile))), "");
   case ASC_TILE_WHERE: return LLVMBuildSelect(g->ir, operands[0].value, operands[1].value, operands[2].value, "");
   case ASC_TILE_CAST:
     return asc_convert(g, operands[0], asc_dtype_of(tile), (AscRounding)asc_choice_attribute(op, "rounding")).value;
@@ -205,7 +224,7 @@ static void for_each_row(AscCodegen *g, Nest *nest, int axis, void (*row)(AscCod
 }
 
 static Nest start_nest(AscCodegen *g, MlirValue tile, AscTileList kept, unsigned registers) {
-  for (size_t i = 0; i < kept.count; i++) give_scratch(g, kept.items[i]);
+  for (size_t i = 0; i < kept.count; i++) asc_give_scratch(g, kept.items[i]);
   return (Nest){.tile = tile,
                 .kept = kept,
                 .space = space_of(tile.ptr ? tile : kept.items[0]),
@@ -312,7 +331,7 @@ static void reduce_columns(AscCodegen *g, Nest *nest) {
 void asc_write_reduction(AscCodegen *g, MlirOperation op, AscTileList kept) {
   Nest nest = start_nest(g, asc_operand(op, 0), kept, REDUCTION_REGISTERS);
   nest.result = asc_result(op, 0);
-  nest.place = give_scratch(g, nest.result);
+  nest.place = asc_give_scratch(g, nest.result);
   nest.fold = asc_reduction_step(asc_op_kind(op));
   for (int64_t axis = 0; axis <= asc_int_attribute(op, "axis", 0); axis++)
     nest.axis += asc_shape_of(nest.tile).dims[axis] > 1;

@@ -6,8 +6,6 @@ static AscOperand combine(AscBuilder *b, AscOp kind, AscOperand left, AscOperand
   return asc_value_operand(asc_build_elementwise(b, kind, left, right));
 }
 
-static AscOperand number(double value) { return (AscOperand){.literal = ASC_LITERAL_FLOAT, .real = value}; }
-
 static AscOperand row_wise(AscBuilder *b, AscOp reduction, AscOperand x) {
   return asc_value_operand(asc_build_reduce(b, reduction, x.value, 1U << (asc_shape_of(x.value).rank - 1), true));
 }
@@ -15,11 +13,12 @@ static AscOperand row_wise(AscBuilder *b, AscOp reduction, AscOperand x) {
 static AscOperand normalized(AscBuilder *b, MlirOperation op, AscOperand x) {
   if (asc_op_kind(op) == ASC_TILE_SOFTMAX) {
     x = combine(b, ASC_TILE_EXP, combine(b, ASC_TILE_SUB, x, row_wise(b, ASC_TILE_REDUCE_MAX, x)), x);
-    return combine(b, ASC_TILE_MUL, x, combine(b, ASC_TILE_DIV, number(1), row_wise(b, ASC_TILE_REDUCE_SUM, x)));
+    return combine(b, ASC_TILE_MUL, x,
+                   combine(b, ASC_TILE_DIV, asc_float_operand(1), row_wise(b, ASC_TILE_REDUCE_SUM, x)));
   }
   AscShape row = {1, {asc_shape_elements(asc_shape_of(asc_operand(op, 1)))}};
   AscOperand mean = combine(b, ASC_TILE_DIV, row_wise(b, ASC_TILE_REDUCE_SUM, combine(b, ASC_TILE_MUL, x, x)),
-                            number((double)row.dims[0]));
+                            asc_float_operand((double)row.dims[0]));
   x = combine(b, ASC_TILE_MUL, x,
               combine(b, ASC_TILE_RSQRT, combine(b, ASC_TILE_ADD, mean, asc_value_operand(asc_operand(op, 2))), x));
   return combine(b, ASC_TILE_MUL, x, asc_value_operand(asc_build_reshape(b, asc_operand(op, 1), row)));

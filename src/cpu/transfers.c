@@ -13,6 +13,7 @@ typedef struct {
   AscType tile;
   Llvm argument, start, valid[ASC_MAX_RANK], strides[ASC_MAX_RANK];
   Llvm is_direct, address;
+  Llvm indices, room;
 } Transfer;
 
 static Llvm both(AscCodegen *g, Llvm a, Llvm b) { return LLVMBuildAnd(g->ir, a, b, ""); }
@@ -39,13 +40,19 @@ static void locate(AscCodegen *g, Transfer *t, Llvm reach) {
 static Transfer plan_transfer(AscCodegen *g, MlirOperation op, MlirValue tile, bool may_be_direct) {
   AscWindow window = asc_window_of(op);
   Transfer t = {op, asc_type_of(tile), asc_scalar(g, window.pointer), asc_scalar(g, window.base),
-                .is_direct = asc_llvm_bits(asc_llvm_int(g, 1), may_be_direct)};
+                .is_direct =
+                    asc_llvm_bits(asc_llvm_int(g, 1), may_be_direct && !window.indices.ptr && !asc_combine_of(op))};
   Llvm stride = asc_llvm_index(g, 1), reach = asc_llvm_index(g, 0);
   for (int axis = window.rank; axis-- > 0;) {
     Llvm extent = asc_scalar(g, window.extents[axis]), offset = asc_scalar(g, window.offsets[axis]),
          last = asc_llvm_index(g, t.tile.shape.dims[axis] - 1);
     t.valid[axis] = asc_llvm_call(g, "llvm.smin", LLVMBuildSub(g->ir, extent, offset, ""),
                                   asc_scalar(g, window.limits[axis]), NULL);
+    if (axis == 0 && window.indices.ptr) {
+      t.indices = asc_get(g, asc_place_behind(g, window.indices).address);
+      t.room = LLVMBuildSub(g->ir, extent, offset, "");
+      t.valid[axis] = asc_scalar(g, window.limits[axis]);
+    }
     t.strides[axis] = stride;
     t.is_direct = both(g, t.is_direct, LLVMBuildICmp(g->ir, LLVMIntSGT, t.valid[axis], last, ""));
     if (t.tile.shape.dims[axis] > 1) {
@@ -81,27 +88,29 @@ static void note_stream(AscCodegen *g, const Transfer *t, MlirValue tile) {
   asc_note_stream(g, tile, &place);
 }
 
-static void set_member(AscCodegen *g, Llvm window, size_t offset, Llvm value) {
-  LLVMBuildStore(g->ir, value, asc_llvm_offset(g, window, asc_llvm_index(g, (int64_t)offset)));
-}
-
 static void stage_unless_direct(AscCodegen *g, const Transfer *t, AscCpuHelperId helper, Llvm scratch, Llvm pad) {
   LLVMBasicBlockRef after = asc_begin_rare(g, LLVMBuildNot(g->ir, t->is_direct, ""));
   if (!g->window)
     g->window = asc_llvm_stack(g, LLVMArrayType2(asc_llvm_int(g, 64), sizeof(AscCpuWindow) / sizeof(int64_t)));
-  set_member(g, g->window, offsetof(AscCpuWindow, argument), t->argument);
-  set_member(g, g->window, offsetof(AscCpuWindow, element_bytes), asc_llvm_index(g, asc_dtype_bytes(t->tile.dtype)));
-  set_member(g, g->window, offsetof(AscCpuWindow, rank), asc_llvm_index(g, t->tile.shape.rank));
-  set_member(g, g->window, offsetof(AscCpuWindow, start), t->start);
+  asc_llvm_set_member(g, g->window, offsetof(AscCpuWindow, argument), t->argument);
+  asc_llvm_set_member(g, g->window, offsetof(AscCpuWindow, element_bytes),
+                      asc_llvm_index(g, asc_dtype_bytes(t->tile.dtype)));
+  asc_llvm_set_member(g, g->window, offsetof(AscCpuWindow, rank), asc_llvm_index(g, t->tile.shape.rank));
+  asc_llvm_set_member(g, g->window, offsetof(AscCpuWindow, start), t->start);
+  asc_llvm_set_member(g, g->window, offsetof(AscCpuWindow, combine), asc_llvm_index(g, asc_combine_of(t->op)));
+  asc_llvm_set_member(g, g->window, offsetof(AscCpuWindow, dtype), asc_llvm_index(g, t->tile.dtype));
+  asc_llvm_set_member(g, g->window, offsetof(AscCpuWindow, indices),
+                      t->indices ? t->indices : LLVMConstNull(asc_llvm_pointer(g)));
+  if (t->indices) asc_llvm_set_member(g, g->window, offsetof(AscCpuWindow, room), t->room);
   pad = LLVMBuildBitCast(
       g->ir, pad, asc_llvm_int(g, LLVMTypeOf(pad) == asc_llvm_int(g, 64) ? 64 : asc_dtype_bits(t->tile.dtype)), "");
-  set_member(g, g->window, offsetof(AscCpuWindow, pad), LLVMBuildZExt(g->ir, pad, asc_llvm_int(g, 64), ""));
+  asc_llvm_set_member(g, g->window, offsetof(AscCpuWindow, pad), LLVMBuildZExt(g->ir, pad, asc_llvm_int(g, 64), ""));
   for (int axis = 0; axis < t->tile.shape.rank; axis++) {
     Llvm members[] = {asc_llvm_index(g, t->tile.shape.dims[axis]), t->valid[axis], t->strides[axis]};
     for (size_t i = 0; i < ASC_COUNT_OF(members); i++)
-      set_member(g, g->window,
-                 offsetof(AscCpuWindow, axes) + (ASC_COUNT_OF(members) * (size_t)axis + i) * sizeof(int64_t),
-                 members[i]);
+      asc_llvm_set_member(g, g->window,
+                          offsetof(AscCpuWindow, axes) + (ASC_COUNT_OF(members) * (size_t)axis + i) * sizeof(int64_t),
+                          members[i]);
   }
   asc_call_helper(g, helper, t->op, g->window, scratch);
   asc_continue_in(g, after);
@@ -113,12 +122,12 @@ void asc_write_load(AscCodegen *g, MlirOperation op) {
   Llvm scratch = asc_scratch_address(g, plan);
   stage_unless_direct(g, &t, ASC_HELPER_STAGE_IN, scratch, asc_scalar(g, asc_operand(op, 1)));
   *asc_place_of(g, plan) = place_of(g, &t, scratch);
-  note_stream(g, &t, asc_result(op, 0));
+  if (!t.indices) note_stream(g, &t, asc_result(op, 0));
 }
 
 static bool may_bypass_cache(const AscCodegen *g, const Transfer *t, const AscTilePlan *plan) {
   int64_t row_bytes = t->tile.shape.dims[asc_shape_lane_axis(t->tile.shape)] * asc_dtype_bytes(t->tile.dtype);
-  return row_bytes >= LEAST_UNCACHED_ROW_BYTES && !plan->is_costly &&
+  return row_bytes >= LEAST_UNCACHED_ROW_BYTES && !t->indices && !asc_combine_of(t->op) && !plan->is_costly &&
          !(g->fusion.read & asc_parameters_behind(asc_operand(t->op, 0)));
 }
 
@@ -152,13 +161,13 @@ static void write_cached_or_not(AscCodegen *g, Transfer *t, AscPlace place) {
 }
 
 void asc_write_store(AscCodegen *g, MlirOperation op, AscTileList kept) {
-  const AscTilePlan *plan = asc_map_get(&g->fusion.tiles, op.ptr);
+  const AscTilePlan *plan = asc_map_get(&g->fusion.workspaces, op.ptr);
   Transfer t = plan_transfer(g, op, asc_operand(op, 1), true), stream = t;
   Llvm scratch = asc_scratch_address(g, plan);
   AscPlace place = place_of(g, &t, scratch);
   if (!kept.count && may_bypass_cache(g, &t, plan)) write_cached_or_not(g, &stream, place);
   else asc_write_tiles(g, asc_operand(op, 1), &place, kept);
-  note_stream(g, &stream, asc_operand(op, 1));
+  if (!t.indices) note_stream(g, &stream, asc_operand(op, 1));
   stage_unless_direct(g, &t, ASC_HELPER_STAGE_OUT, scratch, asc_llvm_index(g, 0));
 }
 

@@ -3,6 +3,7 @@
 #include "emit/emit.h"
 
 #include "emit/names.h"
+#include "emit/preamble.h"
 #include "ir/location.h"
 
 #include <inttypes.h>
@@ -22,6 +23,7 @@ typedef struct {
   AscArena arena;
   AscMap expressions;
   AscNames names;
+  AscCores cores;
   int depth;
   AscSite commented;
 } Emitter;
@@ -123,8 +125,28 @@ static const char *argument(Emitter *e, MlirOperation op, int index, AscDType dt
   const char *letters = asc_ops[asc_op_kind(op)].operands;
   MlirValue value = asc_operand(op, index);
   bool is_element = index < (int)strlen(letters) && letters[index] == 's';
+  if (is_element && asc_is_float8(dtype))
+    return asc_format(&e->arena, "FromBits<%s>(%s)", asc_dtypes[dtype].ascendc, text_of(e, value));
   if (!is_element || (!asc_is_unsigned(dtype) && dtype != ASC_I64)) return text_of(e, value);
   return asc_format(&e->arena, "%s(%s)", asc_dtypes[dtype].ascendc, text_of(e, value));
+}
+
+static const char *printf_arguments(Emitter *e, MlirOperation op) {
+  AscText text = {0};
+  asc_text_format(&text, "\"");
+  asc_append_format_text(&text, asc_text_attribute(op, "text", &e->arena));
+  if (!asc_operand_count(op)) asc_text_format(&text, "%s\"", asc_op_kind(op) == ASC_INS_FAIL ? "\\n" : "");
+  else if (asc_dtype_of(asc_operand(op, 0)) == ASC_F32) asc_text_format(&text, "%%f\", %s", operand_text(e, op, 0));
+  else asc_text_format(&text, "%%ld\", int64_t(%s)", operand_text(e, op, 0));
+  return asc_text_finish(&text, &e->arena);
+}
+
+static const char *special_mark(Emitter *e, MlirOperation op, char mark) {
+  if (mark == 'A') return e->cores.cubes ? "<false>" : "";
+  if (mark == 'L') return printf_arguments(e, op);
+  AscDType to = asc_dtype_of(asc_operand(op, 0));
+  if (mark == 'D') return asc_dtypes[to].ascendc;
+  return to == ASC_F16 ? "QuantMode_t::F322F16" : to == ASC_BF16 ? "QuantMode_t::F322BF16" : "QuantMode_t::NoQuant";
 }
 
 // Fills in a row's text; the tables say what the marks mean.
@@ -136,6 +158,8 @@ static const char *expand(Emitter *e, MlirOperation op, const char *pattern, Asc
       asc_text_append(&text, at, 1);
     } else if (*++at == 'T') {
       asc_text_format(&text, "%s", asc_dtypes[dtype].ascendc);
+    } else if (strchr("ADLQ", *at)) {
+      asc_text_format(&text, "%s", special_mark(e, op, *at));
     } else if (*at == 'u') {
       asc_text_format(&text, "%s", as_unsigned(e, asc_operand(op, *++at - '0')));
     } else if (*at == '{') {
@@ -220,9 +244,8 @@ static void emit_vector_call(Emitter *e, MlirOperation op, AscDType dtype) {
 }
 
 static bool is_used_once_nearby(MlirValue value) {
-  MlirOpOperand use = mlirValueGetFirstUse(value);
-  return !mlirOpOperandIsNull(use) && mlirOpOperandIsNull(mlirOpOperandGetNextUse(use)) &&
-         mlirBlockEqual(mlirOperationGetBlock(mlirOpOperandGetOwner(use)), asc_defining_block(value));
+  MlirOperation user = asc_only_user(value);
+  return user.ptr && mlirBlockEqual(mlirOperationGetBlock(user), asc_defining_block(value));
 }
 
 static void emit_value(Emitter *e, MlirOperation op, Expression expression, bool may_move) {
@@ -236,23 +259,55 @@ static void emit_value(Emitter *e, MlirOperation op, Expression expression, bool
   line(e, "%s %s = %s;", c_type(e, value), name_value(e, value, value, "v"), expression.text);
 }
 
+// The user asked for this code as it is, with its operands in place of $0, $1 and so on.
+static void emit_inline(Emitter *e, MlirOperation op) {
+  if (asc_int_attribute(op, "before_function", 0)) return;
+  comment_source(e, op);
+  AscText text = {0};
+  for (const char *at = asc_text_attribute(op, "text", &e->arena); *at;) {
+    char *end = (char *)at;
+    long index = *at == '$' && at[1] >= '0' && at[1] <= '9' ? strtol(at + 1, &end, 10) : -1;
+    if (index < 0 || index >= asc_operand_count(op)) end = (char *)at + 1;
+    if (end == at + 1) asc_text_append(&text, at, 1);
+    else asc_text_format(&text, "%s", bracketed(e, asc_operand(op, (int)index)));
+    at = end;
+  }
+  line(e, "%s", asc_text_finish(&text, &e->arena));
+}
+
+static void emit_local(Emitter *e, MlirOperation op) {
+  MlirValue result = asc_result(op, 0);
+  AscType type = asc_type_of(result);
+  int64_t address = asc_int_attribute(op, "address", 0);
+  const char *name =
+      name_value(e, result, result,
+                 type.memory == ASC_UB          ? "tmp"
+                 : type.memory == ASC_WORKSPACE ? "staged"
+                                                : asc_format(&e->arena, "in_%s", asc_memories[type.memory].name));
+  if (type.memory == ASC_WORKSPACE)
+    line(e, "%s %s; %s.SetGlobalBuffer(reinterpret_cast<__gm__ %s*>(workspace + %" PRId64 "));", c_type(e, result),
+         name, name, asc_dtypes[type.dtype].ascendc, address);
+  else
+    line(e, "%s %s(AscendC::TPosition::%s, %" PRId64 ", %" PRId64 ");", c_type(e, result), name,
+         asc_memories[type.memory].position, address, type.shape.dims[0]);
+}
+
 static void emit_instruction(Emitter *e, MlirOperation op, AscOp kind) {
   const AscOpInfo *info = &asc_ops[kind];
   MlirValue result = asc_result_count(op) ? asc_result(op, 0) : (MlirValue){0};
   AscDType dtype = asc_operand_count(op) ? asc_dtype_of(asc_operand(op, asc_leading_operand(kind))) : ASC_I32;
   if (kind == ASC_INS_VIEW) {
     define(e, result, view(e, op));
+  } else if (kind == ASC_INS_INLINE) {
+    emit_inline(e, op);
   } else if (kind == ASC_INS_GLOBAL) {
     const char *name = name_value(e, result, result, asc_format(&e->arena, "%s_gm", operand_text(e, op, 0)));
     line(e, "%s %s; %s.SetGlobalBuffer(%s);", c_type(e, result), name, name, operand_text(e, op, 0));
   } else if (result.ptr && kind != ASC_INS_LOCAL) {
     emit_value(e, op, (Expression){expand(e, op, info->text, dtype), false}, info->effect == ASC_EFFECT_PURE);
   } else {
-    if (asc_op_kind(mlirOperationGetNextInBlock(op)) != ASC_OP_RETURN || kind != ASC_INS_PIPE_BARRIER)
-      comment_source(e, op);
-    if (kind == ASC_INS_LOCAL)
-      line(e, "%s %s(AscendC::TPosition::VECCALC, %" PRId64 ", %" PRId64 ");", c_type(e, result),
-           name_value(e, result, result, "tmp"), asc_int_attribute(op, "address", 0), asc_shape_of(result).dims[0]);
+    if (kind != ASC_INS_PIPE_BARRIER || asc_choice_attribute(op, "pipe") != ASC_PIPE_ALL) comment_source(e, op);
+    if (kind == ASC_INS_LOCAL) emit_local(e, op);
     else if (asc_is_vector_family(kind)) emit_vector_call(e, op, dtype);
     else line(e, "%s;", expand(e, op, info->text, dtype));
   }
@@ -310,7 +365,8 @@ static const char **declare_results(Emitter *e, MlirOperation op) {
 }
 
 static void emit_control(Emitter *e, MlirOperation op, AscOp kind) {
-  comment_source(e, op);
+  bool picks_core = kind == ASC_OP_IF && asc_defining_kind(asc_operand(op, 0)) == ASC_INS_IS_CUBE;
+  if (!picks_core) comment_source(e, op);
   asc_restore_loop_names(op, &e->arena);
   const char **carried = declare_carried(e, op, kind == ASC_OP_FOR);
   if (kind == ASC_OP_FOR) {
@@ -322,7 +378,8 @@ static void emit_control(Emitter *e, MlirOperation op, AscOp kind) {
     emit_body(e, asc_block(op, 0), carried);
   } else {
     const char **results = declare_results(e, op);
-    if (kind == ASC_OP_IF) line(e, "if (%s) {", operand_text(e, op, 0));
+    if (picks_core) line(e, "if ASCEND_IS_AIC {");
+    else if (kind == ASC_OP_IF) line(e, "if (%s) {", operand_text(e, op, 0));
     else line(e, "while (true) {");
     emit_body(e, asc_block(op, 0), results);
     if (kind == ASC_OP_IF && asc_block(op, 1).ptr) line(e, "} else {");
@@ -351,11 +408,10 @@ static void emit_head(Emitter *e, MlirOperation kernel, const AscPlatform *platf
   }
   line(e, "\n#include \"kernel_operator.h\"\n");
   MlirBlock body = asc_block(kernel, 0);
-  if (asc_block_holds(body, ASC_OP_MINSI))
-    line(e, "template <typename T> __aicore__ inline T Smaller(T a, T b) { return a < b ? a : b; }\n");
-  if (asc_block_holds(body, ASC_OP_MAXSI))
-    line(e, "template <typename T> __aicore__ inline T Larger(T a, T b) { return a > b ? a : b; }\n");
-
+  asc_append_preamble(&e->out, body, platform->arch, &e->arena);
+  int64_t used[ASC_PLANNED_MEMORIES] = {0};
+  asc_note_memory_used(body, used);
+  if (used[ASC_WORKSPACE]) line(e, "// `workspace` needs %" PRId64 " bytes for each block.", used[ASC_WORKSPACE]);
   asc_text_format(&e->out, "extern \"C\" __global__ __aicore__ void %s(",
                   asc_unique_identifier(&e->names, asc_kernel_name(kernel, &e->arena), &e->arena));
   for (int i = 0; i < asc_argument_count(body); i++) {
@@ -363,15 +419,23 @@ static void emit_head(Emitter *e, MlirOperation kernel, const AscPlatform *platf
     asc_text_format(&e->out, "%s%s %s", i ? ", " : "", c_type(e, parameter),
                     name_value(e, parameter, parameter, asc_parameter_name(parameter, &e->arena)));
   }
+  if (used[ASC_WORKSPACE])
+    asc_text_format(&e->out, "%s__gm__ uint8_t* workspace", asc_argument_count(body) ? ", " : "");
   if (platform->arch->takes_ffts_address)
-    asc_text_format(&e->out, "%s__gm__ uint64_t* ffts_addr", asc_argument_count(body) ? ", " : "");
+    asc_text_format(&e->out, "%s__gm__ uint64_t* ffts_addr",
+                    asc_argument_count(body) || used[ASC_WORKSPACE] ? ", " : "");
   line(e, ")\n{");
   e->depth = 1;
+  static const char *const kinds[] = {"AIC_ONLY", "MIX_AIC_1_1", "MIX_AIC_1_2"};
+  if (e->cores.cubes) line(e, "KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_%s);", kinds[e->cores.vectors]);
   if (platform->arch->takes_ffts_address) line(e, "set_ffts_base_addr(*ffts_addr);");
+  if (used[ASC_WORKSPACE])
+    line(e, "workspace += int64_t(AscendC::GetBlockIdx() / AscendC::GetSubBlockNum()) * %" PRId64 ";",
+         used[ASC_WORKSPACE]);
 }
 
 char *asc_emit_ascendc(MlirOperation kernel, const AscPlatform *platform, AscArena *arena) {
-  Emitter e = {0};
+  Emitter e = {.cores = asc_cores_of(kernel)};
   emit_head(&e, kernel, platform);
   emit_block(&e, asc_block(kernel, 0));
   asc_text_format(&e.out, "}\n");

@@ -16,7 +16,8 @@ static const char reserved[] =
     "sin sinh"
     " sqrt std stderr stdin stdout tan tanh unix"
     // Ascend C, and what we print
-    " AscendC Larger Smaller block_idx block_num ffts_addr half set_ffts_base_addr vabs vadd vdiv vexp vmax vmin vmul "
+    " AscendC FixpipeParams FromBits Larger MergeInfo Smaller g_coreType workspace"
+    " block_idx block_num ffts_addr half set_ffts_base_addr vabs vadd vdiv vexp vmax vmin vmul "
     "vsub ";
 
 static bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
@@ -66,4 +67,12 @@ void asc_append_comment_text(AscText *out, const char *text, size_t length) {
   for (size_t i = 0; i < length; i++) asc_text_append(out, (unsigned char)text[i] < ' ' ? " " : &text[i], 1);
   // A backslash, or the trigraph for one, would join the next line to the comment.
   if (length && (text[length - 1] == '\\' || text[length - 1] == '/')) asc_text_format(out, " ...");
+}
+
+void asc_append_format_text(AscText *out, const char *text) {
+  for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+    if (*at == '\n') asc_text_format(out, "\\n");
+    else if (*at < ' ' || *at > '~') asc_text_format(out, "\\%03o", *at);
+    else asc_text_format(out, "%s%c", *at == '%' ? "%" : strchr("\"\\?", *at) ? "\\" : "", *at);
+  }
 }

@@ -4,11 +4,19 @@
 #include "support/integers.h"
 
 #include <mlir-c/BuiltinTypes.h>
+#include <string.h>
 
 void asc_builder_move_to(AscBuilder *b, MlirOperation op) {
   b->block = mlirOperationGetBlock(op);
   b->before = op;
   b->location = asc_location_named(mlirOperationGetLocation(op), asc_ref(""));
+}
+
+void asc_builder_move_after(AscBuilder *b, MlirValue value) {
+  b->block = asc_defining_block(value);
+  b->before = mlirValueIsAOpResult(value) ? mlirOperationGetNextInBlock(asc_defining_op(value))
+                                          : mlirBlockGetFirstOperation(b->block);
+  b->location = mlirValueGetLocation(value);
 }
 
 MlirValue asc_build_error(AscBuilder *b, const char *kind, const char *format, ...) {
@@ -22,6 +30,11 @@ MlirValue asc_build_error(AscBuilder *b, const char *kind, const char *format, .
   return ASC_NULL_VALUE;
 }
 
+MlirValue asc_with_help(AscBuilder *b, MlirValue failed, const char *help) {
+  asc_help(b->diagnostics, "%s", help);
+  return failed;
+}
+
 static bool has_null(AscValues values) {
   for (int i = 0; i < values.count; i++)
     if (mlirValueIsNull(values.items[i])) return true;
@@ -31,6 +44,14 @@ static bool has_null(AscValues values) {
 static MlirOperationState start(AscBuilder *b, AscOp kind, AscValues operands) {
   MlirOperationState state = mlirOperationStateGet(asc_ref(asc_ops[kind].name), b->location);
   if (operands.count) mlirOperationStateAddOperands(&state, operands.count, operands.items);
+  const char *mixed = strchr(asc_ops[kind].operands, '#');
+  if (!mixed) return state;
+  // IRDL has each of these as an optional operand of its own, and asks which are there.
+  int32_t sizes[2 * ASC_MOST_MIXED], count = (int32_t)(mixed - asc_ops[kind].operands) + ASC_MOST_MIXED;
+  for (int i = 0; i < count; i++) sizes[i] = i < operands.count;
+  MlirNamedAttribute present = {mlirIdentifierGet(b->context, asc_ref("operandSegmentSizes")),
+                                mlirDenseI32ArrayGet(b->context, count, sizes)};
+  mlirOperationStateAddAttributes(&state, 1, &present);
   return state;
 }
 
@@ -59,9 +80,23 @@ void asc_set_int_attribute(MlirOperation op, const char *name, int64_t value) {
                                   mlirIntegerAttrGet(mlirIntegerTypeGet(mlirOperationGetContext(op), 64), value));
 }
 
+void asc_set_text_attribute(MlirOperation op, const char *name, const char *text) {
+  mlirOperationSetAttributeByName(op, asc_ref(name), mlirStringAttrGet(mlirOperationGetContext(op), asc_ref(text)));
+}
+
 void asc_set_choice_attribute(MlirOperation op, const char *name, int choice) {
-  MlirStringRef word = asc_ref(asc_attribute_choices(asc_ref(name))[choice]);
-  mlirOperationSetAttributeByName(op, asc_ref(name), mlirStringAttrGet(mlirOperationGetContext(op), word));
+  asc_set_text_attribute(op, name, asc_attribute_choices(asc_ref(name))[choice]);
+}
+
+void asc_copy_attribute(MlirOperation to, MlirOperation from, const char *name) {
+  MlirAttribute value = mlirOperationGetAttributeByName(from, asc_ref(name));
+  if (value.ptr) mlirOperationSetAttributeByName(to, asc_ref(name), value);
+}
+
+MlirOperation asc_build_clone(AscBuilder *b, MlirOperation op) {
+  MlirOperation clone = mlirOperationClone(op);
+  mlirBlockInsertOwnedOperationBefore(b->block, b->before, clone);
+  return clone;
 }
 
 MlirValue asc_build_int(AscBuilder *b, AscDType dtype, int64_t value) {

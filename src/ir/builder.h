@@ -25,13 +25,21 @@ typedef struct {
 
 // Inserts before `op`, at its place in the source.
 void asc_builder_move_to(AscBuilder *b, MlirOperation op);
+// Inserts right after `value` is defined, at its place in the source.
+void asc_builder_move_after(AscBuilder *b, MlirValue value);
 // Reports at the builder's location, and returns null.
 MlirValue asc_build_error(AscBuilder *b, const char *kind, const char *format, ...) ASC_PRINTF(3);
+// Adds a way out to the error that gave `failed`.
+MlirValue asc_with_help(AscBuilder *b, MlirValue failed, const char *help);
 
 MlirOperation asc_build_statement(AscBuilder *b, AscOp kind, AscValues operands);
 MlirValue asc_build_value(AscBuilder *b, AscOp kind, AscType type, AscValues operands);
 void asc_set_int_attribute(MlirOperation op, const char *name, int64_t value);
 void asc_set_choice_attribute(MlirOperation op, const char *name, int choice);
+void asc_set_text_attribute(MlirOperation op, const char *name, const char *text);
+void asc_copy_attribute(MlirOperation to, MlirOperation from, const char *name); // If it is there.
+// A copy of an operation without regions, with the same operands.
+MlirOperation asc_build_clone(AscBuilder *b, MlirOperation op);
 
 MlirValue asc_build_int(AscBuilder *b, AscDType dtype, int64_t value); // Wraps.
 MlirValue asc_build_float(AscBuilder *b, AscDType dtype, double value);

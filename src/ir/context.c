@@ -14,6 +14,7 @@
 static const char *constraint(char letter) {
   switch (letter) {
   case 'T': return "irdl.base \"!builtin.tensor\"";
+  case '+':
   case 's': return "irdl.any";
   case 'i':
   case '*': return "irdl.is i64";
@@ -24,10 +25,16 @@ static const char *constraint(char letter) {
 // Each value has a constraint of its own, because IRDL makes the users of one constraint agree on a type.
 static void write_values(AscText *text, const char *what, const char *letters) {
   if (!*letters) return;
-  for (int i = 0; letters[i]; i++) asc_text_format(text, "    %%%s%d = %s\n", what, i, constraint(letters[i]));
+  int fixed = (int)strcspn(letters, "#"), count = fixed + (letters[fixed] ? ASC_MOST_MIXED : 0);
+  for (int i = 0; i < count; i++)
+    asc_text_format(text, "    %%%s%d = %s\n", what, i, i < fixed ? constraint(letters[i]) : "irdl.any");
   asc_text_format(text, "    irdl.%ss(", what);
-  for (int i = 0; letters[i]; i++)
-    asc_text_format(text, "%s%s%d: %s%%%s%d", i ? ", " : "", what, i, letters[i] == '*' ? "variadic " : "", what, i);
+  for (int i = 0; i < count; i++)
+    asc_text_format(text, "%s%s%d: %s%%%s%d", i ? ", " : "", what, i,
+                    i >= fixed                 ? "optional "
+                    : strchr("*+", letters[i]) ? "variadic "
+                                               : "",
+                    what, i);
   asc_text_format(text, ")\n");
 }
 

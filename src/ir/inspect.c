@@ -1,9 +1,11 @@
 #include "ir/inspect.h"
 
 #include "ir/location.h"
+#include "support/integers.h"
 
 #include <math.h>
 #include <mlir-c/BuiltinTypes.h>
+#include <string.h>
 
 MlirBlock asc_block(MlirOperation op, int region) {
   return region < mlirOperationGetNumRegions(op) ? mlirRegionGetFirstBlock(mlirOperationGetRegion(op, region))
@@ -36,6 +38,20 @@ bool asc_block_holds(MlirBlock block, AscOp kind) {
       if (asc_block_holds(inner, kind)) return true;
   }
   return false;
+}
+
+int asc_first_passed(MlirOperation op) {
+  AscOp kind = asc_op_kind(op);
+  return kind == ASC_OP_FOR ? 3 : kind == ASC_OP_CONDITION || kind == ASC_OP_IF;
+}
+
+MlirValue asc_receiver(MlirOperation op, int index) {
+  index -= asc_first_passed(op);
+  AscOp kind = asc_op_kind(op);
+  MlirOperation owner = asc_is_loop(kind) ? op : mlirOperationGetParentOperation(op);
+  return asc_op_kind(owner) == ASC_OP_WHILE && kind != ASC_OP_CONDITION
+             ? mlirBlockGetArgument(asc_block(owner, 0), index)
+             : asc_result(owner, index);
 }
 
 MlirValue asc_view_root(MlirValue value) {
@@ -85,6 +101,50 @@ int asc_choice_attribute(MlirOperation op, const char *name) {
   return -1;
 }
 
+const char *asc_text_attribute(MlirOperation op, const char *name, AscArena *arena) {
+  MlirAttribute text = attribute(op, name);
+  return text.ptr && mlirAttributeIsAString(text) ? asc_copy_ref(mlirStringAttrGetValue(text), arena) : NULL;
+}
+
+AscShape asc_order_attribute(MlirOperation transpose) {
+  MlirAttribute axes = attribute(transpose, "order");
+  AscShape order = {0};
+  if (!axes.ptr || !mlirAttributeIsADenseI64Array(axes) || mlirDenseArrayGetNumElements(axes) > ASC_MAX_RANK)
+    return order;
+  for (; order.rank < mlirDenseArrayGetNumElements(axes); order.rank++)
+    order.dims[order.rank] = mlirDenseI64ArrayGetElement(axes, order.rank);
+  return order;
+}
+
+AscCombine asc_combine_of(MlirOperation store) {
+  int choice = asc_choice_attribute(store, "combine");
+  return choice < 0 ? ASC_COMBINE_NONE : (AscCombine)choice;
+}
+
+bool asc_runs_on_cube(MlirOperation instruction) {
+  AscOp kind = asc_op_kind(instruction);
+  return asc_ops[kind].pipe >= ASC_PIPE_MTE1 || kind == ASC_INS_ND_TO_NZ || kind == ASC_INS_CLEAR_L1 ||
+         asc_int_attribute(instruction, ASC_CUBE_ATTRIBUTE, 0);
+}
+
+AscCores asc_cores_of(MlirOperation kernel) {
+  return (AscCores){(int)asc_int_attribute(kernel, "cube_cores", 0), (int)asc_int_attribute(kernel, "vector_cores", 1)};
+}
+
+int64_t asc_buffer_bytes(MlirValue local) {
+  AscType type = asc_type_of(local);
+  return asc_round_up(type.shape.dims[0] * asc_dtype_bytes(type.dtype), asc_memories[type.memory].alignment);
+}
+
+void asc_note_memory_used(MlirBlock block, int64_t used[ASC_PLANNED_MEMORIES]) {
+  ASC_FOR_EACH_OP (op, block) {
+    ASC_FOR_EACH_BLOCK (inner, op) asc_note_memory_used(inner, used);
+    if (asc_op_kind(op) != ASC_INS_LOCAL) continue;
+    int64_t *end = &used[asc_memory_of(asc_result(op, 0))];
+    *end = asc_max(*end, asc_wrapping_add(asc_int_attribute(op, "address", 0), asc_buffer_bytes(asc_result(op, 0))));
+  }
+}
+
 AscRelations asc_relations_of(MlirOperation comparison) {
   enum { L = 1, E = 2, G = 4, U = 8, UNSIGNED = 16 };
   // In the order of arith's predicates: eq ne slt sle sgt sge ult ule ugt uge, and false oeq ogt oge olt ole
@@ -98,15 +158,21 @@ AscRelations asc_relations_of(MlirOperation comparison) {
 }
 
 AscWindow asc_window_of(MlirOperation transfer) {
+  int base = (int)strcspn(asc_ops[asc_op_kind(transfer)].operands, "*");
   AscWindow window = {.pointer = asc_operand(transfer, 0),
-                      .base = asc_operand(transfer, 2),
-                      .rank = (asc_operand_count(transfer) - 3) / 3};
+                      .base = asc_operand(transfer, base),
+                      .indices = base > 2 ? asc_operand(transfer, 2) : (MlirValue){0},
+                      .rank = (asc_operand_count(transfer) - base - 1) / 3};
   for (int axis = 0; axis < window.rank; axis++) {
-    window.extents[axis] = asc_operand(transfer, 3 + axis);
-    window.offsets[axis] = asc_operand(transfer, 3 + window.rank + axis);
-    window.limits[axis] = asc_operand(transfer, 3 + 2 * window.rank + axis);
+    window.extents[axis] = asc_operand(transfer, base + 1 + axis);
+    window.offsets[axis] = asc_operand(transfer, base + 1 + window.rank + axis);
+    window.limits[axis] = asc_operand(transfer, base + 1 + 2 * window.rank + axis);
   }
   return window;
+}
+
+MlirValue asc_transferred_tile(MlirOperation transfer) {
+  return asc_result_count(transfer) ? asc_result(transfer, 0) : asc_operand(transfer, 1);
 }
 
 MlirOperation asc_module_kernel(MlirModule module) { return mlirBlockGetFirstOperation(mlirModuleGetBody(module)); }
@@ -122,6 +188,7 @@ const char *asc_parameter_name(MlirValue parameter, AscArena *arena) {
 }
 
 AscParameterSet asc_parameters_behind(MlirValue value) {
+  if (asc_memory_of(value) == ASC_WORKSPACE) return 0;
   value = asc_view_root(value);
   if (asc_defining_kind(value) == ASC_INS_GLOBAL) value = asc_operand(asc_defining_op(value), 0);
   MlirOperation owner = mlirBlockGetParentOperation(asc_defining_block(value));
@@ -147,7 +214,7 @@ AscParameterSet asc_parameters_written(MlirBlock block) {
   AscParameterSet set = 0;
   ASC_FOR_EACH_OP (op, block) {
     AscOp kind = asc_op_kind(op);
-    if (kind == ASC_TILE_STORE || asc_ops[kind].operands[0] == 'W') set |= asc_parameters_behind(asc_operand(op, 0));
+    if (asc_is_tile_store(kind) || asc_ops[kind].operands[0] == 'W') set |= asc_parameters_behind(asc_operand(op, 0));
     ASC_FOR_EACH_BLOCK (inner, op) set |= asc_parameters_written(inner);
   }
   return set;

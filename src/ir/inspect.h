@@ -26,6 +26,11 @@ static inline int asc_operand_count(MlirOperation op) { return (int)mlirOperatio
 static inline int asc_result_count(MlirOperation op) { return (int)mlirOperationGetNumResults(op); }
 static inline int asc_argument_count(MlirBlock block) { return (int)mlirBlockGetNumArguments(block); }
 static inline bool asc_is_unused(MlirValue value) { return mlirOpOperandIsNull(mlirValueGetFirstUse(value)); }
+static inline MlirOperation asc_only_user(MlirValue value) { // Null unless it has exactly one use.
+  MlirOpOperand use = mlirValueGetFirstUse(value);
+  return mlirOpOperandIsNull(use) || !mlirOpOperandIsNull(mlirOpOperandGetNextUse(use)) ? (MlirOperation){0}
+                                                                                        : mlirOpOperandGetOwner(use);
+}
 static inline bool asc_is_loop(AscOp kind) { return kind == ASC_OP_FOR || kind == ASC_OP_WHILE; }
 
 MlirBlock asc_block(MlirOperation op, int region); // Null if there is none.
@@ -36,6 +41,9 @@ static inline AscOp asc_defining_kind(MlirValue value) { return asc_op_kind(asc_
 // The operation of `block` that is `op` or holds it. Null if `op` is elsewhere.
 MlirOperation asc_ancestor_in(MlirBlock block, MlirOperation op);
 bool asc_block_holds(MlirBlock block, AscOp kind);
+// Of a loop or a terminator: its first operand that is passed on, and the value that receives operand `index`.
+int asc_first_passed(MlirOperation op);
+MlirValue asc_receiver(MlirOperation op, int index);
 // What `value` is a view of, through any number of views.
 MlirValue asc_view_root(MlirValue value);
 
@@ -46,6 +54,25 @@ double asc_constant_float(MlirOperation constant);
 int64_t asc_int_attribute(MlirOperation op, const char *name, int64_t otherwise);
 int asc_choice_attribute(MlirOperation op, const char *name); // Index into its choices, or -1.
 
+const char *asc_text_attribute(MlirOperation op, const char *name, AscArena *arena); // NULL if there is none.
+AscShape asc_order_attribute(MlirOperation transpose);                               // Of rank 0 if there is none.
+AscCombine asc_combine_of(MlirOperation store);
+
+// On an instruction that either kind of core has, if it is meant for the cube core.
+#define ASC_CUBE_ATTRIBUTE "cube"
+bool asc_runs_on_cube(MlirOperation instruction);
+
+// The cores of a block. They are attributes of a lowered kernel; in tile IR, `cv_ratio` asks for vector cores.
+typedef struct {
+  int cubes, vectors;
+} AscCores;
+AscCores asc_cores_of(MlirOperation kernel);
+
+// Of an `ascendc.local`, in whole units of its memory's alignment.
+int64_t asc_buffer_bytes(MlirValue local);
+// Raises each entry of `used` to the end of the highest buffer in that memory.
+void asc_note_memory_used(MlirBlock block, int64_t used[ASC_PLANNED_MEMORIES]);
+
 // What arith.cmpi or arith.cmpf asks: true if the operands' relation is among those set.
 typedef struct {
   bool less, equal, greater, unordered, is_unsigned;
@@ -55,10 +82,12 @@ AscRelations asc_relations_of(MlirOperation comparison);
 // The operands of a tile load or store that place it in global memory. All are i64.
 typedef struct {
   MlirValue pointer, base;
+  MlirValue indices; // Of a gather or scatter. Each is added to the first offset, for one row of the tile.
   MlirValue extents[ASC_MAX_RANK], offsets[ASC_MAX_RANK], limits[ASC_MAX_RANK];
   int rank;
 } AscWindow;
 AscWindow asc_window_of(MlirOperation transfer);
+MlirValue asc_transferred_tile(MlirOperation transfer);
 
 enum { ASC_MAX_PARAMETERS = 64 };
 typedef uint64_t AscParameterSet;

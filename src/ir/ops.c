@@ -81,11 +81,13 @@ bool asc_chip_casts(const AscArch *arch, AscDType from, AscDType to, AscRounding
   static const AscDTypeSet exact[ASC_DTYPE_COUNT] = {
       [ASC_I8] = ASC_T_F16,  [ASC_U8] = ASC_T_F16,  [ASC_I16] = ASC_T_F32, [ASC_I32] = ASC_T_I16 | ASC_T_I64,
       [ASC_I64] = ASC_T_I32, [ASC_F16] = ASC_T_F32, [ASC_BF16] = ASC_T_F32};
-  static const AscDTypeSet exact_on_c310[ASC_DTYPE_COUNT] = {[ASC_I8] = ASC_T_I16 | ASC_T_I32, [ASC_I16] = ASC_T_I32};
+  static const AscDTypeSet exact_on_c310[ASC_DTYPE_COUNT] = {
+      [ASC_I8] = ASC_T_I16 | ASC_T_I32, [ASC_I16] = ASC_T_I32, [ASC_F8E4M3] = ASC_T_F32, [ASC_F8E5M2] = ASC_T_F32};
   static const AscDTypeSet rounded[ASC_DTYPE_COUNT] = {
       [ASC_I16] = ASC_T_F16,  [ASC_I32] = ASC_T_F32,
       [ASC_I64] = ASC_T_F32,  [ASC_F16] = ASC_T_I8 | ASC_T_U8 | ASC_T_I16 | ASC_T_I32,
       [ASC_BF16] = ASC_T_I32, [ASC_F32] = ASC_T_FLOATS | ASC_T_I16 | ASC_T_I32 | ASC_T_I64};
+  if (asc_is_float8(to)) return arch->id == ASC_ARCH_C310 && from == ASC_F32 && rounding == ASC_ROUND_RINT;
   if (rounding == ASC_ROUND_ODD) return from == ASC_F32 && to == ASC_F16;
   if (rounding != ASC_ROUND_NONE) return asc_dtype_in(to, rounded[from]);
   return asc_dtype_in(to, exact[from] | (arch->id == ASC_ARCH_C310 ? exact_on_c310[from] : 0));
@@ -121,6 +123,10 @@ AscPredicate asc_swapped_predicate(AscPredicate predicate) {
 const char *const *asc_attribute_choices(MlirStringRef name) {
   if (is_text(name, "rounding")) return asc_rounding_names;
   if (is_text(name, "predicate")) return asc_predicate_names;
-  if (is_text(name, "axis")) return NULL;
-  return asc_pipe_names;
+  static const char *const modes[] = {"DISABLE", "ENABLE", NULL};
+  if (is_text(name, "mode")) return modes;
+  if (is_text(name, "combine")) return asc_combine_names;
+  return is_text(name, "from") || is_text(name, "seldom") || is_text(name, "to") || is_text(name, "pipe")
+             ? asc_pipe_names
+             : NULL;
 }

@@ -25,6 +25,8 @@ typedef enum {
   ASC_OP_COUNT
 } AscOp;
 
+enum { ASC_MOST_MIXED = 16 };
+
 typedef enum {
   ASC_FAMILY_UNKNOWN,
   ASC_FAMILY_STOCK,
@@ -71,6 +73,13 @@ static inline bool asc_is_instruction(AscOp kind) {
 }
 static inline bool asc_is_comparison(AscOp kind) { return asc_ops[kind].instruction == ASC_INS_COMPARE; }
 static inline bool asc_is_unary(AscOp kind) { return asc_ops[kind].operands[1] == '\0'; }
+static inline bool asc_is_tile_store(AscOp kind) { return kind == ASC_TILE_STORE || kind == ASC_TILE_SCATTER; }
+static inline bool asc_is_tile_load(AscOp kind) { return kind == ASC_TILE_LOAD || kind == ASC_TILE_GATHER; }
+// Each element of the result comes from the same element of the operands.
+static inline bool asc_is_lanewise(AscOp kind) {
+  return asc_ops[kind].family == ASC_FAMILY_ELEMENTWISE || kind == ASC_TILE_CAST || kind == ASC_TILE_WHERE ||
+         kind == ASC_TILE_BITCAST;
+}
 static inline bool asc_chip_has(const AscArch *arch, AscOp instruction, AscDType dtype) {
   return asc_dtype_in(dtype, asc_ops[instruction].dtypes[arch->id]);
 }
@@ -87,5 +96,5 @@ extern const char *const asc_predicate_names[]; // Ends with NULL.
 AscPredicate asc_comparison_predicate(AscOp kind);
 AscPredicate asc_swapped_predicate(AscPredicate predicate);
 
-// The words that an attribute may hold, ending with NULL. NULL for an attribute that is a number.
+// The words that an attribute may hold, ending with NULL. NULL for an attribute of another kind.
 const char *const *asc_attribute_choices(MlirStringRef name);

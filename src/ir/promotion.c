@@ -2,6 +2,7 @@
 
 #include "ir/location.h"
 #include "ir/scalars.h"
+#include "support/float_formats.h"
 #include "support/integers.h"
 
 #include <inttypes.h>
@@ -29,6 +30,7 @@ AscDType asc_operand_dtype(AscOperand operand) {
 static AscDType wider(AscDType a, AscDType b) { return asc_dtype_bits(b) > asc_dtype_bits(a) ? b : a; }
 
 static AscDType two_tiles(AscDType a, AscDType b) {
+  if (asc_is_float8(a) || asc_is_float8(b)) return asc_is_float8(a) ? a : b; // For the verifier to refuse.
   if (a == ASC_I1 || b == ASC_I1 || asc_dtypes[a].category == asc_dtypes[b].category) return wider(a, b);
   if (asc_is_float(b) || asc_is_unsigned(a)) return two_tiles(b, a);
   if (asc_is_float(a)) return wider(a, b) == a ? a : ASC_F32;
@@ -38,6 +40,7 @@ static AscDType two_tiles(AscDType a, AscDType b) {
 static AscDType tile_and_scalar(AscDType tile, AscOperand scalar) {
   AscDType other = asc_operand_dtype(scalar);
   if (tile == ASC_I1) return other;
+  if (asc_is_float8(tile)) return tile;
   // Forcing 0.5 into an integer tile's dtype would silently compute with 0.
   return asc_is_float(tile) || !asc_is_float(other) || asc_is_whole_literal(scalar) ? tile : ASC_F32;
 }
@@ -62,11 +65,13 @@ MlirValue asc_build_element(AscBuilder *b, AscOperand operand, AscDType dtype) {
     AscType type = asc_type_of(operand.value);
     if (type.kind != ASC_TYPE_SCALAR)
       return asc_build_error(b, "type", "expected a scalar, got %s", asc_type_text(type, b->arena));
-    if (dtype == ASC_F64)
-      return asc_build_error(b, "dtype", "the chip cannot make float64 from %s", asc_type_text(type, b->arena));
+    if (dtype == ASC_F64 || asc_is_float8(dtype))
+      return asc_build_error(b, "dtype", "the scalar unit cannot make %s from %s", asc_dtypes[dtype].name,
+                             asc_type_text(type, b->arena));
     return asc_build_scalar_cast(b, operand.value, dtype);
   }
   if (asc_is_float(dtype)) return asc_build_float(b, dtype, operand.real);
+  if (asc_is_float8(dtype)) return asc_build_int(b, dtype, asc_float_to_f8((float)operand.real, dtype == ASC_F8E5M2));
   if (dtype == ASC_I1) return asc_build_int(b, dtype, operand.real != 0);
   // The infinities stand for the ends of the range, as in a padding value for a maximum.
   if (isinf(operand.real))

@@ -12,6 +12,12 @@ typedef struct {
 } AscOperand;
 
 static inline AscOperand asc_value_operand(MlirValue value) { return (AscOperand){.value = value}; }
+static inline AscOperand asc_int_operand(int64_t value) {
+  return (AscOperand){.integer = value, .real = (double)value};
+}
+static inline AscOperand asc_float_operand(double value) {
+  return (AscOperand){.literal = ASC_LITERAL_FLOAT, .real = value};
+}
 static inline bool asc_operand_is_tile(AscOperand operand) { return operand.value.ptr && asc_is_tile(operand.value); }
 bool asc_is_whole_literal(AscOperand operand);
 

@@ -1,5 +1,7 @@
 #include "ir/scalars.h"
 
+#include "ir/ranges.h"
+
 static MlirValue convert(AscBuilder *b, AscOp kind, MlirValue value, AscDType to) {
   return asc_build_value(b, kind, asc_scalar_type(to), ASC_VALUES(value));
 }
@@ -140,6 +142,8 @@ MlirValue asc_build_scalar_op(AscBuilder *b, AscOp kind, MlirValue left, MlirVal
 bool asc_is_at_least(MlirValue value, int64_t bound) {
   int64_t constant;
   if (asc_constant_int(value, &constant)) return constant >= bound;
+  MlirOperation loop = asc_loop_of_index(value);
+  if (loop.ptr) return asc_is_at_least(asc_operand(loop, 0), bound);
   switch (asc_defining_kind(value)) {
   case ASC_TILE_BLOCK_NUM: return true;
   case ASC_TILE_BLOCK_IDX:

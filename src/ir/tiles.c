@@ -15,7 +15,7 @@ bool asc_expect_tile(AscBuilder *b, MlirValue value, const char *operation) {
   return value.ptr && asc_is_tile(value);
 }
 
-static MlirValue tile_op(AscBuilder *b, AscOp kind, AscDType dtype, AscShape shape, AscValues operands) {
+MlirValue asc_build_tile_op(AscBuilder *b, AscOp kind, AscDType dtype, AscShape shape, AscValues operands) {
   if (!asc_verify_shape(shape, b->location, b->diagnostics)) return ASC_NULL_VALUE;
   return asc_checked(b, asc_build_value(b, kind, asc_tile_type(dtype, shape), operands));
 }
@@ -30,7 +30,9 @@ MlirValue asc_build_reshape(AscBuilder *b, MlirValue tile, AscShape shape) {
     int64_t known = asc_shape_elements(others), total = asc_shape_elements(type.shape);
     if (known > 0 && total % known == 0) shape.dims[axis] = total / known;
   }
-  return asc_shape_equal(type.shape, shape) ? tile : tile_op(b, ASC_TILE_RESHAPE, type.dtype, shape, ASC_VALUES(tile));
+  return asc_shape_equal(type.shape, shape)
+             ? tile
+             : asc_build_tile_op(b, ASC_TILE_RESHAPE, type.dtype, shape, ASC_VALUES(tile));
 }
 
 MlirValue asc_build_broadcast(AscBuilder *b, MlirValue tile, AscShape shape) {
@@ -42,8 +44,9 @@ MlirValue asc_build_broadcast(AscBuilder *b, MlirValue tile, AscShape shape) {
       padded.dims[axis] = axis < missing ? 1 : type.shape.dims[axis - missing];
     return asc_build_broadcast(b, asc_build_reshape(b, tile, padded), shape);
   }
-  return asc_shape_equal(type.shape, shape) ? tile
-                                            : tile_op(b, ASC_TILE_BROADCAST, type.dtype, shape, ASC_VALUES(tile));
+  return asc_shape_equal(type.shape, shape)
+             ? tile
+             : asc_build_tile_op(b, ASC_TILE_BROADCAST, type.dtype, shape, ASC_VALUES(tile));
 }
 
 MlirValue asc_build_extract(AscBuilder *b, MlirValue tile) {
@@ -56,11 +59,19 @@ MlirValue asc_build_extract(AscBuilder *b, MlirValue tile) {
 static MlirValue cast_tile(AscBuilder *b, MlirValue tile, AscDType to, AscRounding rounding) {
   AscType type = asc_type_of(tile);
   if (type.dtype == to) return tile;
+  if (asc_is_float8(type.dtype) || asc_is_float8(to)) {
+    if (rounding == ASC_ROUND_NONE && asc_is_float8(to)) rounding = ASC_ROUND_RINT;
+    if (type.dtype != ASC_F32 && to != ASC_F32) {
+      tile = cast_tile(b, tile, ASC_F32, ASC_ROUND_RINT);
+      return tile.ptr ? cast_tile(b, tile, to, rounding) : tile;
+    }
+    if (to == ASC_F32) rounding = ASC_ROUND_RINT;
+  }
   if (to == ASC_I1) return asc_build_elementwise(b, ASC_TILE_NOT_EQUAL, asc_value_operand(tile), (AscOperand){0});
   if (type.dtype == ASC_I1) {
     MlirValue one = asc_build_convert(b, (AscOperand){.integer = 1, .real = 1}, asc_tile_type(to, type.shape));
     MlirValue zero = asc_build_convert(b, (AscOperand){0}, asc_tile_type(to, type.shape));
-    return tile_op(b, ASC_TILE_WHERE, to, type.shape, ASC_VALUES(tile, one, zero));
+    return asc_build_tile_op(b, ASC_TILE_WHERE, to, type.shape, ASC_VALUES(tile, one, zero));
   }
   if (rounding == ASC_ROUND_NONE)
     rounding = asc_is_float(type.dtype) && asc_is_float(to) ? ASC_ROUND_RINT : ASC_ROUND_TRUNC;
@@ -81,7 +92,8 @@ MlirValue asc_build_convert(AscBuilder *b, AscOperand operand, AscType type) {
   if (type.kind == ASC_TYPE_SCALAR) return asc_build_element(b, operand, type.dtype);
   if (asc_operand_is_tile(operand))
     return asc_build_broadcast(b, cast_tile(b, operand.value, type.dtype, ASC_ROUND_NONE), type.shape);
-  return tile_op(b, ASC_TILE_FULL, type.dtype, type.shape, ASC_VALUES(asc_build_element(b, operand, type.dtype)));
+  return asc_build_tile_op(b, ASC_TILE_FULL, type.dtype, type.shape,
+                           ASC_VALUES(asc_build_element(b, operand, type.dtype)));
 }
 
 static bool join_shape(AscBuilder *b, AscOperand operand, AscShape *shape) {
@@ -132,12 +144,12 @@ MlirValue asc_build_elementwise(AscBuilder *b, AscOp kind, AscOperand left, AscO
   MlirValue operands[2] = {promote(b, left, type)};
   if (operands[0].ptr && !is_unary) operands[1] = promote(b, right, type);
   if (type.kind == ASC_TYPE_SCALAR) return asc_build_scalar_op(b, kind, operands[0], operands[1]);
-  MlirValue result = tile_op(b, kind, asc_is_comparison(kind) ? ASC_I1 : type.dtype, type.shape,
-                             (AscValues){operands, is_unary ? 1 : 2});
+  MlirValue result = asc_build_tile_op(b, kind, asc_is_comparison(kind) ? ASC_I1 : type.dtype, type.shape,
+                                       (AscValues){operands, is_unary ? 1 : 2});
   return is_scalar ? asc_build_extract(b, result) : result;
 }
 
-static MlirValue apply(AscBuilder *b, AscOp kind, MlirValue left, MlirValue right) {
+MlirValue asc_build_apply(AscBuilder *b, AscOp kind, MlirValue left, MlirValue right) {
   return left.ptr && right.ptr ? asc_build_elementwise(b, kind, asc_value_operand(left), asc_value_operand(right))
                                : ASC_NULL_VALUE;
 }
@@ -149,14 +161,22 @@ static bool promote_scalars(AscBuilder *b, AscOperand left, AscOperand right, Ml
   return out_values[1].ptr;
 }
 
+MlirValue asc_build_with(AscBuilder *b, AscOp kind, MlirValue left, AscOperand number) {
+  return left.ptr ? asc_build_elementwise(b, kind, asc_value_operand(left), number) : left;
+}
+
+MlirValue asc_build_as(AscBuilder *b, MlirValue tile, AscDType dtype) {
+  return tile.ptr ? cast_tile(b, tile, dtype, ASC_ROUND_RINT) : tile;
+}
+
 MlirValue asc_build_floor_divide(AscBuilder *b, AscOperand left, AscOperand right) {
   if (asc_operand_is_tile(left) || asc_operand_is_tile(right))
     return asc_build_elementwise(b, ASC_TILE_DIV, left, right);
   MlirValue pair[2];
   if (!promote_scalars(b, left, right, pair)) return ASC_NULL_VALUE;
   if (!asc_is_float(asc_dtype_of(pair[0]))) return asc_build_floor_quotient(b, pair[0], pair[1]);
-  MlirValue quotient = apply(b, ASC_TILE_DIV, pair[0], pair[1]);
-  return apply(b, ASC_TILE_FLOOR, quotient, quotient);
+  MlirValue quotient = asc_build_apply(b, ASC_TILE_DIV, pair[0], pair[1]);
+  return asc_build_apply(b, ASC_TILE_FLOOR, quotient, quotient);
 }
 
 MlirValue asc_build_modulo(AscBuilder *b, AscOperand left, AscOperand right) {
@@ -179,7 +199,7 @@ MlirValue asc_build_where(AscBuilder *b, AscOperand condition, AscOperand chosen
   MlirValue first = mask.ptr ? promote(b, chosen, type) : mask;
   MlirValue second = first.ptr ? promote(b, otherwise, type) : first;
   if (type.kind == ASC_TYPE_SCALAR) return asc_build_select(b, mask, first, second);
-  return tile_op(b, ASC_TILE_WHERE, type.dtype, type.shape, ASC_VALUES(mask, first, second));
+  return asc_build_tile_op(b, ASC_TILE_WHERE, type.dtype, type.shape, ASC_VALUES(mask, first, second));
 }
 
 MlirValue asc_build_reduce(AscBuilder *b, AscOp kind, MlirValue tile, unsigned axes, bool keep_dims) {
@@ -213,14 +233,15 @@ static MlirValue as_float(AscBuilder *b, MlirValue tile, const char *operation) 
 
 MlirValue asc_build_softmax(AscBuilder *b, MlirValue tile) {
   tile = as_float(b, tile, "softmax");
-  return tile.ptr ? tile_op(b, ASC_TILE_SOFTMAX, asc_dtype_of(tile), asc_shape_of(tile), ASC_VALUES(tile)) : tile;
+  return tile.ptr ? asc_build_tile_op(b, ASC_TILE_SOFTMAX, asc_dtype_of(tile), asc_shape_of(tile), ASC_VALUES(tile))
+                  : tile;
 }
 
 MlirValue asc_build_rms_norm(AscBuilder *b, MlirValue tile, MlirValue weights, AscOperand epsilon) {
   tile = as_float(b, tile, "rms_norm");
   weights = tile.ptr ? as_float(b, weights, "rms_norm") : tile;
   MlirValue scalar = weights.ptr ? asc_build_element(b, epsilon, ASC_F32) : weights;
-  return scalar.ptr
-             ? tile_op(b, ASC_TILE_RMS_NORM, asc_dtype_of(tile), asc_shape_of(tile), ASC_VALUES(tile, weights, scalar))
-             : scalar;
+  return scalar.ptr ? asc_build_tile_op(b, ASC_TILE_RMS_NORM, asc_dtype_of(tile), asc_shape_of(tile),
+                                        ASC_VALUES(tile, weights, scalar))
+                    : scalar;
 }

@@ -24,6 +24,35 @@ MlirValue asc_build_reduce(AscBuilder *b, AscOp kind, MlirValue tile, unsigned a
 MlirValue asc_build_softmax(AscBuilder *b, MlirValue tile);
 MlirValue asc_build_rms_norm(AscBuilder *b, MlirValue tile, MlirValue weights, AscOperand epsilon);
 
+// rearrange.c. Axes are in range.
+MlirValue asc_build_arange(AscBuilder *b, int64_t count);               // Of int32.
+MlirValue asc_build_positions(AscBuilder *b, AscShape shape, int axis); // Along `axis`, ready to broadcast to `shape`.
+MlirValue asc_build_bitcast(AscBuilder *b, AscOperand operand, AscDType to);
+MlirValue asc_build_transpose(AscBuilder *b, MlirValue tile, AscShape order);
+MlirValue asc_build_swap_axes(AscBuilder *b, MlirValue tile, int first, int second);
+MlirValue asc_build_slice(AscBuilder *b, MlirValue tile, const AscOperand *offsets,
+                          AscShape shape); // NULL: from the start.
+MlirValue asc_build_concat(AscBuilder *b, AscValues tiles, int axis);
+// As torch.gather. An index out of range gives 0; `is_checked` false promises that there is none.
+MlirValue asc_build_take(AscBuilder *b, MlirValue tile, MlirValue indices, int axis, bool is_checked);
+// `kind` is SHARE or JOIN.
+MlirValue asc_build_halves(AscBuilder *b, AscOp kind, MlirValue tile, int axis);
+
+// scans.c
+// The first position of the maximum or minimum, as int32. The axis keeps extent 1.
+MlirValue asc_build_arg_extreme(AscBuilder *b, AscOp reduction, MlirValue tile, int axis);
+MlirValue asc_build_cumsum(AscBuilder *b, MlirValue tile, int axis);
+MlirValue asc_build_argsort(AscBuilder *b, MlirValue tile, int axis, bool is_descending); // Stable; NaN is the largest.
+// Gives the result, the mean, and the reciprocal of the deviation or else the variance.
+bool asc_build_layer_norm(AscBuilder *b, AscValues tile_gamma_beta, AscOperand epsilon, bool gives_rstd,
+                          MlirValue *out_results);
+
+// matmul.c. `addend` is broadcast and converted to the result's type.
+MlirValue asc_build_matmul(AscBuilder *b, MlirValue left, MlirValue right, AscOperand addend, bool hf32);
+
+// printing.c. Prints `text`, and then a scalar or tile unless that is null.
+bool asc_build_print(AscBuilder *b, const char *text, MlirValue value);
+
 // A place in a global tensor, as the user wrote it. `limits` belong to the tile's axes, and may be absent.
 typedef struct {
   MlirValue pointer;
@@ -34,7 +63,20 @@ typedef struct {
 
 // A shape of rank 0 reads a scalar. Scalars are not clipped to the tensor's extents.
 MlirValue asc_build_load(AscBuilder *b, const AscAccess *access, AscShape shape, AscOperand pad);
-bool asc_build_store(AscBuilder *b, const AscAccess *access, AscOperand value);
+bool asc_build_store(AscBuilder *b, const AscAccess *access, AscOperand value, AscCombine combine);
+// The access has offsets up to the indexed axis, and at most one limit: the number of indices that count.
+MlirValue asc_build_gather(AscBuilder *b, const AscAccess *access, MlirValue indices, AscOperand pad);
+bool asc_build_scatter(AscBuilder *b, const AscAccess *access, MlirValue indices, MlirValue tile);
+// A copy of a load or store for the part of its tile of this shape, from `starts` on. `tile` is what a store writes.
+MlirOperation asc_build_partial_transfer(AscBuilder *b, MlirOperation transfer, const MlirValue *starts, AscShape shape,
+                                         MlirValue tile);
+MlirValue asc_build_offset(AscBuilder *b, AscOperand operand, const char *what); // An i64.
+
+// For operations that are composed of others. Each gives null for null.
+MlirValue asc_build_tile_op(AscBuilder *b, AscOp kind, AscDType dtype, AscShape shape, AscValues operands);
+MlirValue asc_build_apply(AscBuilder *b, AscOp kind, MlirValue left, MlirValue right);
+MlirValue asc_build_with(AscBuilder *b, AscOp kind, MlirValue left, AscOperand number);
+MlirValue asc_build_as(AscBuilder *b, MlirValue tile, AscDType dtype); // Rounds to nearest.
 
 // The verifier's verdict on a new operation's result: itself, or null.
 MlirValue asc_checked(AscBuilder *b, MlirValue value);

@@ -9,7 +9,7 @@ static AscDType dtype_from(MlirType type) {
   if (mlirTypeIsAInteger(type)) {
     int bits = (int)mlirIntegerTypeGetWidth(type);
     for (AscDType dtype = 0; dtype < ASC_DTYPE_COUNT && !mlirIntegerTypeIsSigned(type); dtype++)
-      if (!asc_is_float(dtype) && asc_dtype_bits(dtype) == bits &&
+      if (!asc_is_float(dtype) && !asc_is_float8(dtype) && asc_dtype_bits(dtype) == bits &&
           asc_is_unsigned(dtype) == mlirIntegerTypeIsUnsigned(type))
         return dtype;
     return ASC_DTYPE_COUNT;
@@ -17,6 +17,8 @@ static AscDType dtype_from(MlirType type) {
   if (mlirTypeIsAF32(type)) return ASC_F32;
   if (mlirTypeIsAF16(type)) return ASC_F16;
   if (mlirTypeIsABF16(type)) return ASC_BF16;
+  if (mlirTypeIsAFloat8E4M3FN(type)) return ASC_F8E4M3;
+  if (mlirTypeIsAFloat8E5M2(type)) return ASC_F8E5M2;
   return mlirTypeIsAF64(type) ? ASC_F64 : ASC_DTYPE_COUNT;
 }
 
@@ -25,6 +27,8 @@ static MlirType element_type(MlirContext context, AscDType dtype) {
   case ASC_F16: return mlirF16TypeGet(context);
   case ASC_BF16: return mlirBF16TypeGet(context);
   case ASC_F32: return mlirF32TypeGet(context);
+  case ASC_F8E4M3: return mlirFloat8E4M3FNTypeGet(context);
+  case ASC_F8E5M2: return mlirFloat8E5M2TypeGet(context);
   case ASC_F64: return mlirF64TypeGet(context);
   default:
     return (asc_is_unsigned(dtype) ? mlirIntegerTypeUnsignedGet : mlirIntegerTypeGet)(context,
@@ -32,13 +36,17 @@ static MlirType element_type(MlirContext context, AscDType dtype) {
   }
 }
 
-static AscTypeKind memref_kind(MlirType type) {
-  MlirAttribute space = mlirMemRefTypeGetMemorySpace(type);
-  if (mlirShapedTypeGetRank(type) != 1) return ASC_TYPE_OTHER;
-  if (mlirAttributeIsNull(space)) return ASC_TYPE_POINTER;
-  if (!mlirAttributeIsAString(space)) return ASC_TYPE_OTHER;
-  if (mlirStringRefEqual(mlirStringAttrGetValue(space), asc_ref("UB"))) return ASC_TYPE_LOCAL;
-  return mlirStringRefEqual(mlirStringAttrGetValue(space), asc_ref("GM")) ? ASC_TYPE_GLOBAL : ASC_TYPE_OTHER;
+static AscTypeKind shaped_kind(MlirType type, bool is_tile, AscMemory *out_memory) {
+  MlirAttribute space = is_tile ? mlirRankedTensorTypeGetEncoding(type) : mlirMemRefTypeGetMemorySpace(type);
+  if (!is_tile && mlirShapedTypeGetRank(type) != 1) return ASC_TYPE_OTHER;
+  if (mlirAttributeIsNull(space)) return is_tile ? ASC_TYPE_TILE : ASC_TYPE_POINTER;
+  for (AscMemory memory = 0; mlirAttributeIsAString(space) && memory <= ASC_GM; memory++) {
+    if (!mlirStringRefEqual(mlirStringAttrGetValue(space), asc_ref(asc_memories[memory].name))) continue;
+    *out_memory = memory;
+    if (is_tile) return memory == ASC_L1 || memory == ASC_L0C ? ASC_TYPE_TILE : ASC_TYPE_OTHER;
+    return memory >= ASC_WORKSPACE ? ASC_TYPE_GLOBAL : ASC_TYPE_LOCAL;
+  }
+  return ASC_TYPE_OTHER;
 }
 
 AscType asc_type_from(MlirType type) {
@@ -48,13 +56,13 @@ AscType asc_type_from(MlirType type) {
     int64_t rank = mlirShapedTypeGetRank(type);
     bool is_static = mlirShapedTypeHasStaticShape(type);
     if (rank < 1 || rank > ASC_MAX_RANK || (is_tile && !is_static)) return (AscType){0};
-    result.kind = is_tile ? ASC_TYPE_TILE : memref_kind(type);
+    result.kind = shaped_kind(type, is_tile, &result.memory);
     result.shape.rank = is_static ? (int)rank : 0;
     for (int i = 0; i < result.shape.rank; i++) result.shape.dims[i] = mlirShapedTypeGetDimSize(type, i);
     type = mlirShapedTypeGetElementType(type);
   }
   result.dtype = dtype_from(type);
-  if (result.dtype == ASC_DTYPE_COUNT || (result.kind == ASC_TYPE_SCALAR && asc_is_unsigned(result.dtype)))
+  if (result.dtype == ASC_DTYPE_COUNT || (result.kind == ASC_TYPE_SCALAR && asc_carrier(result.dtype) != result.dtype))
     return (AscType){0};
   return result;
 }
@@ -62,10 +70,11 @@ AscType asc_type_from(MlirType type) {
 MlirType asc_type_get(MlirContext context, AscType type) {
   if (type.kind == ASC_TYPE_SCALAR) return element_type(context, asc_carrier(type.dtype));
   MlirType element = element_type(context, type.dtype);
-  MlirAttribute space = mlirAttributeGetNull();
+  if (type.kind == ASC_TYPE_GLOBAL && type.memory != ASC_WORKSPACE) type.memory = ASC_GM;
+  bool names_memory = type.kind == ASC_TYPE_TILE ? type.memory != ASC_UB : type.kind != ASC_TYPE_POINTER;
+  MlirAttribute space =
+      names_memory ? mlirStringAttrGet(context, asc_ref(asc_memories[type.memory].name)) : mlirAttributeGetNull();
   if (type.kind == ASC_TYPE_TILE) return mlirRankedTensorTypeGet(type.shape.rank, type.shape.dims, element, space);
-  if (type.kind != ASC_TYPE_POINTER)
-    space = mlirStringAttrGet(context, asc_ref(type.kind == ASC_TYPE_LOCAL ? "UB" : "GM"));
   int64_t size = type.shape.rank ? type.shape.dims[0] : mlirShapedTypeGetDynamicSize();
   return mlirMemRefTypeContiguousGet(element, 1, &size, space);
 }

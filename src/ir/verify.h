@@ -17,3 +17,5 @@ bool asc_verify_computed(AscDType dtype, const char *operation, MlirLocation loc
 
 // Whether a verified kernel is in ascendc IR. None mixes the two dialects.
 bool asc_is_lowered(MlirOperation kernel);
+// Whether its tiles name their memories. Only the place pass keeps the rules for that, so no input may.
+bool asc_is_placed(MlirOperation kernel);

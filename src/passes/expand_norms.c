@@ -4,31 +4,23 @@
 #include "ir/tiles.h"
 #include "passes/passes.h"
 
-static MlirValue apply(AscBuilder *b, AscOp kind, MlirValue left, MlirValue right) {
-  return asc_build_elementwise(b, kind, asc_value_operand(left), asc_value_operand(right));
-}
-
-static MlirValue to(AscBuilder *b, MlirValue tile, AscDType dtype) {
-  return asc_build_cast(b, asc_value_operand(tile), dtype, ASC_ROUND_NONE);
-}
-
 static MlirValue over_rows(AscBuilder *b, AscOp reduction, MlirValue tile) {
   return asc_build_reduce(b, reduction, tile, 1U << (asc_shape_of(tile).rank - 1), true);
 }
 
 static MlirValue softmax(AscBuilder *b, MlirValue x) {
-  MlirValue shifted = apply(b, ASC_TILE_SUB, x, over_rows(b, ASC_TILE_REDUCE_MAX, x));
-  MlirValue powers = apply(b, ASC_TILE_EXP, shifted, shifted);
-  return apply(b, ASC_TILE_DIV, powers, over_rows(b, ASC_TILE_REDUCE_SUM, powers));
+  MlirValue shifted = asc_build_apply(b, ASC_TILE_SUB, x, over_rows(b, ASC_TILE_REDUCE_MAX, x));
+  MlirValue powers = asc_build_apply(b, ASC_TILE_EXP, shifted, shifted);
+  return asc_build_apply(b, ASC_TILE_DIV, powers, over_rows(b, ASC_TILE_REDUCE_SUM, powers));
 }
 
 static MlirValue rms_norm(AscBuilder *b, MlirValue x, MlirValue weights, MlirValue epsilon) {
   AscShape row = {1, {asc_shape_elements(asc_shape_of(weights))}};
-  MlirValue sum = over_rows(b, ASC_TILE_REDUCE_SUM, apply(b, ASC_TILE_MUL, x, x));
-  MlirValue mean = apply(b, ASC_TILE_MUL, sum, asc_build_float(b, ASC_F32, 1.0 / (double)row.dims[0]));
-  mean = apply(b, ASC_TILE_ADD, mean, epsilon);
-  MlirValue normed = apply(b, ASC_TILE_DIV, x, apply(b, ASC_TILE_SQRT, mean, mean));
-  return apply(b, ASC_TILE_MUL, normed, to(b, asc_build_reshape(b, weights, row), ASC_F32));
+  MlirValue sum = over_rows(b, ASC_TILE_REDUCE_SUM, asc_build_apply(b, ASC_TILE_MUL, x, x));
+  MlirValue mean = asc_build_apply(b, ASC_TILE_MUL, sum, asc_build_float(b, ASC_F32, 1.0 / (double)row.dims[0]));
+  mean = asc_build_apply(b, ASC_TILE_ADD, mean, epsilon);
+  MlirValue normed = asc_build_apply(b, ASC_TILE_DIV, x, asc_build_apply(b, ASC_TILE_SQRT, mean, mean));
+  return asc_build_apply(b, ASC_TILE_MUL, normed, asc_build_as(b, asc_build_reshape(b, weights, row), ASC_F32));
 }
 
 static void expand_block(AscBuilder *b, MlirBlock block) {
@@ -37,9 +29,9 @@ static void expand_block(AscBuilder *b, MlirBlock block) {
     AscOp kind = asc_op_kind(op);
     if (kind != ASC_TILE_SOFTMAX && kind != ASC_TILE_RMS_NORM) continue;
     asc_builder_move_to(b, op);
-    MlirValue x = to(b, asc_operand(op, 0), ASC_F32);
+    MlirValue x = asc_build_as(b, asc_operand(op, 0), ASC_F32);
     x = kind == ASC_TILE_SOFTMAX ? softmax(b, x) : rms_norm(b, x, asc_operand(op, 1), asc_operand(op, 2));
-    x = to(b, x, asc_dtype_of(asc_result(op, 0)));
+    x = asc_build_as(b, x, asc_dtype_of(asc_result(op, 0)));
     mlirOperationSetLocation(asc_defining_op(x), mlirOperationGetLocation(op));
     mlirValueReplaceAllUsesOfWith(asc_result(op, 0), x);
     mlirOperationDestroy(op);

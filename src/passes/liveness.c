@@ -5,6 +5,7 @@
 #include <string.h>
 
 typedef struct {
+  MlirOperation op;
   int64_t start;
   ASC_LIST(AscBuffer *) crossing; // Declared outside and used inside, so alive through every trip.
 } Loop;
@@ -16,20 +17,27 @@ typedef struct {
   int64_t step_id;
 } Analysis;
 
-int64_t asc_buffer_bytes(MlirValue local) {
-  AscType type = asc_type_of(local);
-  return asc_round_up(type.shape.dims[0] * asc_dtype_bytes(type.dtype), ASC_BLOCK_BYTES);
-}
-
 void asc_grow_buffer(MlirValue local, int64_t bytes) {
   AscType type = asc_type_of(local);
   type.shape.dims[0] = asc_max(type.shape.dims[0], asc_ceil_div(bytes, asc_dtype_bytes(type.dtype)));
   mlirValueSetType(local, asc_type_get(mlirValueGetContext(local), type));
 }
 
-bool asc_accesses_operand(AscOp instruction, int index) {
-  const char *letters = asc_ops[instruction].operands;
+bool asc_accesses_operand(MlirOperation op, int index) {
+  AscOp kind = asc_op_kind(op);
+  if (kind == ASC_INS_INLINE) return asc_type_of(asc_operand(op, index)).kind != ASC_TYPE_SCALAR;
+  const char *letters = asc_ops[kind].operands;
   return index < (int)strlen(letters) && strchr("wrWR", letters[index]);
+}
+
+bool asc_writes_operand(MlirOperation op, int index) {
+  AscOp kind = asc_op_kind(op);
+  return kind == ASC_INS_INLINE || strchr("wW", asc_ops[kind].operands[index]);
+}
+
+bool asc_accesses_memory(MlirOperation op) {
+  AscOp kind = asc_op_kind(op);
+  return kind == ASC_INS_INLINE || strpbrk(asc_ops[kind].operands, "wrWR");
 }
 
 AscBuffer *asc_buffer_behind(const AscLiveness *liveness, MlirValue tensor) {
@@ -58,15 +66,16 @@ static void visit_instruction(Analysis *a, MlirOperation op, AscOp kind) {
     AscBuffer *buffer = ASC_ARENA_ARRAY(a->arena, AscBuffer, 1);
     *buffer = (AscBuffer){.value = asc_result(op, 0),
                           .life = {asc_buffer_bytes(asc_result(op, 0)), INT64_MAX, -1, 0},
-                          .loop_depth = (int)a->loops.count};
+                          .loop_depth = (int)a->loops.count,
+                          .outermost_loop = a->loops.count ? a->loops.items[0].op : (MlirOperation){0}};
     ASC_LIST_PUSH(a->arena, a->result.buffers, buffer);
     asc_map_put(a->arena, &a->result.by_value, buffer->value.ptr, buffer);
   }
-  if (!asc_accesses_operand(kind, 0)) return;
+  if (!asc_accesses_memory(op)) return;
   int64_t position = start_step(a, asc_int_attribute(op, ASC_STEP_ATTRIBUTE, -1));
   ASC_LIST_PUSH(a->arena, a->result.steps.items[position], op);
   for (int i = 0; i < asc_operand_count(op); i++) {
-    AscBuffer *buffer = asc_accesses_operand(kind, i) ? asc_buffer_behind(&a->result, asc_operand(op, i)) : NULL;
+    AscBuffer *buffer = asc_accesses_operand(op, i) ? asc_buffer_behind(&a->result, asc_operand(op, i)) : NULL;
     if (buffer) use(a, buffer, position);
   }
 }
@@ -76,11 +85,14 @@ static void visit_block(Analysis *a, MlirBlock block) {
     AscOp kind = asc_op_kind(op);
     if (asc_is_instruction(kind)) visit_instruction(a, op, kind);
     bool repeats = asc_is_loop(kind) && asc_int_attribute(op, ASC_STEP_ATTRIBUTE, -1) < 0;
-    if (repeats) ASC_LIST_PUSH(a->arena, a->loops, (Loop){.start = start_step(a, -1)});
+    if (repeats) ASC_LIST_PUSH(a->arena, a->loops, (Loop){.op = op, .start = start_step(a, -1)});
     ASC_FOR_EACH_BLOCK (inner, op) visit_block(a, inner);
     if (!repeats) continue;
     const Loop *loop = &a->loops.items[--a->loops.count];
     int64_t end = start_step(a, -1);
+    AscLifetime *span = ASC_ARENA_ARRAY(a->arena, AscLifetime, 1);
+    *span = (AscLifetime){.first = loop->start, .last = end};
+    asc_map_put(a->arena, &a->result.spans, op.ptr, span);
     for (size_t i = 0; i < loop->crossing.count; i++) loop->crossing.items[i]->life.last = end;
   }
 }
@@ -129,8 +141,7 @@ bool asc_works_in_place(const AscLiveness *liveness, int64_t position, const Asc
     if (asc_ops[asc_op_kind(op)].operands[0] != 'w' || asc_buffer_behind(liveness, asc_operand(op, 0)) != written)
       return false;
     for (int i = 1; i < asc_operand_count(op); i++) {
-      const AscBuffer *source =
-          asc_accesses_operand(asc_op_kind(op), i) ? asc_buffer_behind(liveness, asc_operand(op, i)) : NULL;
+      const AscBuffer *source = asc_accesses_operand(op, i) ? asc_buffer_behind(liveness, asc_operand(op, i)) : NULL;
       if (source == written || (source == read && !walks_like_destination(op, i))) return false;
     }
   }

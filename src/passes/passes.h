@@ -20,10 +20,20 @@ typedef struct {
 
 bool asc_simplify(AscPass *pass);
 bool asc_expand_norms(AscPass *pass);
+bool asc_stream_transposes(AscPass *pass);
+bool asc_find_parallel(AscPass *pass);
+bool asc_place(AscPass *pass);
 bool asc_lower_tiles(AscPass *pass);
+bool asc_share_scalars(AscPass *pass);
 bool asc_coalesce_copies(AscPass *pass);
 bool asc_plan_memory(AscPass *pass);
 bool asc_insert_sync(AscPass *pass);
+bool asc_split_cores(AscPass *pass);
+
+void asc_drop_dead(AscArena *arena, MlirBlock block);
+// Of tile IR: what the sides of matrices are padded to on the cube core, and the vector cores in a block.
+int64_t asc_cube_granule(MlirBlock body);
+int asc_vector_cores_wanted(MlirOperation kernel);
 
 typedef struct {
   const char *name, *summary;
@@ -36,6 +46,3 @@ bool asc_run_passes(MlirModule module, const char *const *names, AscPassOptions 
 bool asc_optimize(MlirModule module, AscPassOptions *options);
 // Optimized tile IR to a new module of ascendc IR, or null.
 MlirModule asc_lower(MlirModule module, AscPassOptions *options);
-
-// Bytes of the Unified Buffer that a lowered kernel reaches.
-int64_t asc_ub_bytes_used(MlirBlock block);

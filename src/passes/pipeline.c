@@ -17,10 +17,17 @@ static const Entry entries[] = {
     {{"licm", "MLIR's hoisting of scalar operations out of loops"}, NULL, mlirCreateTransformsLoopInvariantCodeMotion},
     {{"simplify", "drop, merge and hoist our own pure operations"}, asc_simplify, NULL},
     {{"expand-norms", "softmax and rms_norm to simpler tile operations"}, asc_expand_norms, NULL},
+    {{"stream-transposes", "when memory is short, transpose from load to store in pieces"},
+     asc_stream_transposes,
+     NULL},
+    {{"find-parallel", "mark loops whose trips touch different global memory"}, asc_find_parallel, NULL},
+    {{"place", "put the operands and sums of products on the cube core"}, asc_place, NULL},
     {{"lower-tiles", "tile operations to instructions on buffers"}, asc_lower_tiles, NULL},
     {{"coalesce-copies", "compute loop-carried tiles in their own buffers"}, asc_coalesce_copies, NULL},
-    {{"plan-memory", "give each buffer an address"}, asc_plan_memory, NULL},
+    {{"share-scalars", "send the cube core the scalars that only the vector core has"}, asc_share_scalars, NULL},
+    {{"plan-memory", "give each buffer an address, and those of loops several"}, asc_plan_memory, NULL},
     {{"insert-sync", "order the pipes with flags and barriers"}, asc_insert_sync, NULL},
+    {{"split-cores", "one program for the cube core and one for the vector cores"}, asc_split_cores, NULL},
 };
 
 typedef struct {
@@ -87,8 +94,10 @@ bool asc_optimize(MlirModule module, AscPassOptions *options) {
 }
 
 MlirModule asc_lower(MlirModule module, AscPassOptions *options) {
-  static const char *const names[] = {"expand-norms", "lower-tiles",     "canonicalize", "licm",        "cse",
-                                      "simplify",     "coalesce-copies", "plan-memory",  "insert-sync", NULL};
+  static const char *const names[] = {
+      "expand-norms", "stream-transposes", "find-parallel", "place",       "lower-tiles", "canonicalize", "licm", "cse",
+      "simplify",     "coalesce-copies",   "share-scalars", "plan-memory", "insert-sync", "split-cores",  NULL};
+  static const char *const tidying[] = {"canonicalize", "simplify", NULL};
   // Whole tiles are fastest. When their scratch buffers do not fit, smaller pieces may.
   static const int64_t chunks[] = {0, 2048, 256};
   for (size_t attempt = 0;; attempt++) {
@@ -96,6 +105,8 @@ MlirModule asc_lower(MlirModule module, AscPassOptions *options) {
     AscPassOptions trial = {options->platform, options->aliases, &diagnostics, chunks[attempt], false};
     MlirModule lowered = mlirModuleFromOperation(mlirOperationClone(mlirModuleGetOperation(module)));
     bool ok = asc_run_passes(lowered, names, &trial);
+    AscCores cores = asc_cores_of(asc_module_kernel(lowered));
+    if (ok && cores.cubes && cores.vectors) ok = asc_run_passes(lowered, tidying, &trial);
     bool is_final = !trial.overflowed || attempt + 1 == ASC_COUNT_OF(chunks);
     if (is_final) asc_diagnostics_append(options->diagnostics, &diagnostics);
     asc_diagnostics_clear(&diagnostics);

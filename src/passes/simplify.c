@@ -17,12 +17,12 @@ static bool is_dead(MlirOperation op) {
          asc_is_unused(asc_result(op, 0));
 }
 
-static void drop_dead(AscArena *arena, MlirBlock block) {
+void asc_drop_dead(AscArena *arena, MlirBlock block) {
   ASC_LIST(MlirOperation) ops = {0};
   ASC_FOR_EACH_OP (op, block) ASC_LIST_PUSH(arena, ops, op);
   while (ops.count > 0) {
     MlirOperation op = ops.items[--ops.count];
-    ASC_FOR_EACH_BLOCK (inner, op) drop_dead(arena, inner);
+    ASC_FOR_EACH_BLOCK (inner, op) asc_drop_dead(arena, inner);
     if (is_dead(op)) mlirOperationDestroy(op);
   }
 }
@@ -33,7 +33,8 @@ static void replace(MlirOperation op, MlirValue value) {
 }
 
 static bool is_equal(MlirOperation a, MlirOperation b) {
-  if (asc_op_kind(a) != asc_op_kind(b) ||
+  if (asc_op_kind(a) != asc_op_kind(b) || asc_operand_count(a) != asc_operand_count(b) ||
+      asc_op_kind(a) == ASC_TILE_MOVE ||
       !mlirTypeEqual(mlirValueGetType(asc_result(a, 0)), mlirValueGetType(asc_result(b, 0))))
     return false;
   for (int i = 0; i < asc_operand_count(a); i++)
@@ -98,7 +99,7 @@ static void simplify_block(AscBuilder *b, MlirBlock block) {
 }
 
 bool asc_simplify(AscPass *pass) {
-  drop_dead(pass->builder.arena, asc_block(pass->kernel, 0));
+  asc_drop_dead(pass->builder.arena, asc_block(pass->kernel, 0));
   simplify_block(&pass->builder, asc_block(pass->kernel, 0));
   return true;
 }

@@ -166,12 +166,23 @@ static PyObject *asc_builder_control(AscBuilderObject *self, PyObject *arguments
     blocks[count] = *block;
     block->ptr = NULL;
   }
-  return handles_for(self, (MlirBlock){0}, asc_build_control(&self->b, kind, operands, models, blocks, count));
+  self->newest_control = asc_build_control(&self->b, kind, operands, models, blocks, count);
+  return handles_for(self, (MlirBlock){0}, self->newest_control);
+}
+
+// On the newest loop or branch, or before there is one on the kernel.
+static PyObject *asc_builder_annotate(AscBuilderObject *self, PyObject *arguments) {
+  const char *name;
+  long long value;
+  if (!PyArg_ParseTuple(arguments, "sL", &name, &value)) return NULL;
+  asc_set_int_attribute(self->newest_control.ptr ? self->newest_control : asc_module_kernel(self->module), name, value);
+  Py_RETURN_NONE;
 }
 
 #define ALL_METHODS(X)                                                                                                 \
   ASC_BUILDER_OPS(X)                                                                                                   \
-  X(close) X(finish) X(locate) X(name) X(render) X(block_arguments) X(new_block) X(enter) X(leave) X(control)
+  X(close)                                                                                                             \
+  X(finish) X(locate) X(name) X(render) X(block_arguments) X(new_block) X(enter) X(leave) X(control) X(annotate)
 #define GUARDED(name)                                                                                                  \
   static PyObject *guarded_##name(PyObject *self, PyObject *arguments) {                                               \
     if (((AscBuilderObject *)self)->lease.context.ptr) return asc_builder_##name((AscBuilderObject *)self, arguments); \

@@ -12,6 +12,7 @@ typedef struct {
   AscDiagnostics diagnostics;
   AscContextLease lease;
   MlirModule module;
+  MlirOperation newest_control;
   long number;
   ASC_LIST(MlirValue) values;
   ASC_LIST(MlirLocation) locations;
@@ -33,12 +34,16 @@ int asc_read_shape(PyObject *tuple, void *out_shape);
 int asc_read_type(PyObject *triple, void *out_type);
 int asc_read_op(PyObject *name, void *out_kind);
 PyObject *asc_shape_to_python(AscShape shape);
+PyObject *asc_builder_done(AscBuilderObject *self, bool ok); // None, or raises.
 
-// builder_ops.c: the methods that make tile operations.
+// The methods that make tile operations, in builder_ops.c, builder_arrays.c and builder_effects.c.
 // clang-format off
 #define ASC_BUILDER_OPS(X) \
   X(nullary) X(elementwise) X(floor_divide) X(modulo) X(where) X(convert) X(cast) X(reshape) X(broadcast) \
-  X(broadcast_shapes) X(reduce) X(softmax) X(rms_norm) X(load) X(store) X(is_positive)
+  X(broadcast_shapes) X(reduce) X(softmax) X(rms_norm) X(is_positive) X(distance) \
+  X(arange) X(bitcast) X(transpose) X(slice) X(concat) X(take) X(halves) X(arg_extreme) X(cumsum) X(argsort) \
+  X(layer_norm) X(matmul) \
+  X(load) X(store) X(gather) X(scatter) X(print) X(text)
 // clang-format on
 #define ASC_DECLARE_METHOD(name) PyObject *asc_builder_##name(AscBuilderObject *self, PyObject *arguments);
 ASC_BUILDER_OPS(ASC_DECLARE_METHOD)

@@ -1,6 +1,7 @@
-// The builder's methods for ir/tiles.h.
+// The builder's methods for arithmetic, shapes and reductions.
 #include "python/builder_object.h"
 
+#include "ir/ranges.h"
 #include "ir/scalars.h"
 
 static bool read_each(AscBuilderObject *self, PyObject *const *objects, AscOperand *operands, int count) {
@@ -129,40 +130,20 @@ PyObject *asc_builder_rms_norm(AscBuilderObject *self, PyObject *arguments) {
   return asc_handle_for(self, asc_build_rms_norm(&self->b, tile, weights, epsilon));
 }
 
-static bool read_access(AscBuilderObject *self, PyObject *tuple, AscAccess *access) {
-  PyObject *pointer, *base, *extents, *offsets, *limits;
-  return PyArg_ParseTuple(tuple, "OOOOO", &pointer, &base, &extents, &offsets, &limits) &&
-         asc_read_value(self, pointer, &access->pointer) && asc_read_operand(self, base, &access->base) &&
-         asc_read_operands(self, extents, access->extents, &access->rank) &&
-         asc_read_operands(self, offsets, access->offsets, &access->offset_count) &&
-         asc_read_operands(self, limits, access->limits, &access->limit_count);
-}
-
-PyObject *asc_builder_load(AscBuilderObject *self, PyObject *arguments) {
-  PyObject *place, *object;
-  AscAccess access;
-  AscShape shape;
-  AscOperand pad;
-  if (!PyArg_ParseTuple(arguments, "OO&O", &place, asc_read_shape, &shape, &object) ||
-      !read_access(self, place, &access) || !asc_read_operand(self, object, &pad))
-    return NULL;
-  return asc_handle_for(self, asc_build_load(&self->b, &access, shape, pad));
-}
-
-PyObject *asc_builder_store(AscBuilderObject *self, PyObject *arguments) {
-  PyObject *place, *object;
-  AscAccess access;
-  AscOperand value;
-  if (!PyArg_ParseTuple(arguments, "OO", &place, &object) || !read_access(self, place, &access) ||
-      !asc_read_operand(self, object, &value))
-    return NULL;
-  if (!asc_build_store(&self->b, &access, value)) return asc_builder_fail(self);
-  Py_RETURN_NONE;
-}
-
 PyObject *asc_builder_is_positive(AscBuilderObject *self, PyObject *arguments) {
   PyObject *object;
   AscOperand operand;
   if (!PyArg_ParseTuple(arguments, "O", &object) || !asc_read_operand(self, object, &operand)) return NULL;
   return PyBool_FromLong(operand.value.ptr ? asc_is_at_least(operand.value, 1) : operand.real > 0);
+}
+
+// The constant that was added to the first scalar to make the second, or None.
+PyObject *asc_builder_distance(AscBuilderObject *self, PyObject *arguments) {
+  PyObject *objects[2];
+  AscOperand ends[2];
+  if (!PyArg_ParseTuple(arguments, "OO", &objects[0], &objects[1]) || !read_each(self, objects, ends, 2)) return NULL;
+  int64_t distance;
+  if (!ends[0].value.ptr || !ends[1].value.ptr || !asc_constant_distance(ends[0].value, ends[1].value, &distance))
+    Py_RETURN_NONE;
+  return PyLong_FromLongLong(distance);
 }

@@ -8,6 +8,8 @@ PyObject *asc_builder_fail(AscBuilderObject *self) {
   return asc_raise_failure(asc_state_of((PyObject *)self), ASC_BAD_INPUT, &self->diagnostics);
 }
 
+PyObject *asc_builder_done(AscBuilderObject *self, bool ok) { return ok ? Py_NewRef(Py_None) : asc_builder_fail(self); }
+
 PyObject *asc_shape_to_python(AscShape shape) {
   PyObject *tuple = PyTuple_New(shape.rank);
   for (int axis = 0; tuple && axis < shape.rank; axis++) {

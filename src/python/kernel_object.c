@@ -110,6 +110,17 @@ static PyObject *launch(PyObject *self, PyObject *arguments) {
   return warnings;
 }
 
+static PyObject *memory_used(const AscKernel *kernel) {
+  PyObject *used = PyDict_New();
+  for (AscMemory memory = 0; used && memory < ASC_GM; memory++) {
+    if (memory != ASC_UB && !kernel->memory_used[memory]) continue;
+    PyObject *bytes = PyLong_FromLongLong(kernel->memory_used[memory]);
+    if (!bytes || PyDict_SetItemString(used, asc_memories[memory].name, bytes) < 0) Py_CLEAR(used);
+    Py_XDECREF(bytes);
+  }
+  return used;
+}
+
 static PyObject *describe(PyObject *self, PyObject *values) {
   AscKernel *kernel = ((KernelObject *)self)->kernel;
   Call call;
@@ -118,19 +129,18 @@ static PyObject *describe(PyObject *self, PyObject *values) {
   if (!finish_call(&call, self, asc_kernel_for_arguments(kernel, &call.launch, &diagnostics, &kernel), &diagnostics))
     return NULL;
   asc_diagnostics_clear(&diagnostics);
-  return Py_BuildValue("(sss{sL})", kernel->mlir, kernel->lowered_mlir, kernel->ascendc, "UB",
-                       (long long)kernel->ub_bytes);
+  return Py_BuildValue("(sssN)", kernel->mlir, kernel->lowered_mlir, kernel->ascendc, memory_used(kernel));
 }
 
 static PyObject *written(PyObject *self, PyObject *Py_UNUSED(nothing)) {
   return PyLong_FromUnsignedLongLong(((KernelObject *)self)->kernel->written);
 }
 
-static PyObject *ub_bytes(PyObject *self, PyObject *Py_UNUSED(nothing)) {
-  return PyLong_FromLongLong(((KernelObject *)self)->kernel->ub_bytes);
+static PyObject *memory(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+  return memory_used(((KernelObject *)self)->kernel);
 }
 
-static PyMethodDef methods[] = {{"ub_bytes", ub_bytes, METH_NOARGS, NULL},
+static PyMethodDef methods[] = {{"memory", memory, METH_NOARGS, NULL},
                                 {"launch", launch, METH_VARARGS, NULL},
                                 {"describe", describe, METH_O, NULL},
                                 {"written", written, METH_NOARGS, NULL},

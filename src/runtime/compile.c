@@ -11,7 +11,7 @@
 #include <string.h>
 
 // The sections of a cache entry. Texts keep their terminator.
-enum { LOWERED_MLIR, ASCENDC, UB_BYTES, CPU_NEEDS, CPU_OBJECT, SECTION_COUNT };
+enum { LOWERED_MLIR, ASCENDC, MEMORY_USED, CPU_NEEDS, CPU_OBJECT, SECTION_COUNT };
 
 typedef struct {
   AscKernel *kernel;
@@ -39,12 +39,13 @@ static void read_signature(AscKernel *kernel, MlirOperation function) {
     kernel->pointers |= (AscParameterSet)(kernel->parameters[i].kind == ASC_TYPE_POINTER) << i;
   }
   kernel->written = asc_parameters_written(body);
+  // Only the simulator has two vector cores that meet in the middle of a block.
+  kernel->is_native = kernel->options.backend == ASC_BACKEND_CPU && asc_vector_cores_wanted(function) == 1;
 }
 
 // The text holds all that the Python source, its callees, globals and arguments made of the kernel.
 static AscCacheKey key_of(const AscKernel *kernel) {
-  const AscHost *host = kernel->options.backend == ASC_BACKEND_CPU ? asc_jit_host(kernel->runtime->jit)
-                                                                   : &(AscHost){.cpu = "", .features = ""};
+  const AscHost *host = kernel->is_native ? asc_jit_host(kernel->runtime->jit) : &(AscHost){.cpu = "", .features = ""};
   AscBytes parts[] = {text_bytes(kernel->mlir),
                       text_bytes(kernel->platform->name),
                       text_bytes(host->cpu),
@@ -56,7 +57,7 @@ static AscCacheKey key_of(const AscKernel *kernel) {
 static bool build_sections(Compilation *c) {
   AscKernel *kernel = c->kernel;
   AscPassOptions options = {.platform = kernel->platform, .aliases = &kernel->aliases, .diagnostics = c->diagnostics};
-  bool on_cpu = kernel->options.backend == ASC_BACKEND_CPU;
+  bool on_cpu = kernel->is_native;
   if (asc_is_lowered(asc_module_kernel(c->source))) {
     if (on_cpu)
       return asc_error(c->diagnostics, "unsupported", NULL,
@@ -68,23 +69,24 @@ static bool build_sections(Compilation *c) {
   // Our own output is held to the same rules as any other.
   if (!c->lowered.ptr || !asc_verify_module(c->lowered, c->diagnostics)) return false;
   MlirOperation function = asc_module_kernel(c->lowered);
-  kernel->ub_bytes = asc_ub_bytes_used(asc_block(function, 0));
+  asc_note_memory_used(asc_block(function, 0), kernel->memory_used);
   c->sections[LOWERED_MLIR] = text_bytes(asc_module_print(c->lowered, true, &c->scratch));
   c->sections[ASCENDC] = text_bytes(asc_emit_ascendc(function, kernel->platform, &c->scratch));
-  c->sections[UB_BYTES] = (AscBytes){&kernel->ub_bytes, sizeof(kernel->ub_bytes)};
+  c->sections[MEMORY_USED] = (AscBytes){kernel->memory_used, sizeof(kernel->memory_used)};
   c->sections[CPU_NEEDS] = (AscBytes){&kernel->native.needs, sizeof(kernel->native.needs)};
-  return !on_cpu || (asc_verify_module(c->source, c->diagnostics) &&
-                     asc_cpu_compile(kernel->runtime->jit, asc_module_kernel(c->source), &kernel->aliases, c->symbol,
-                                     &c->scratch, c->diagnostics, &c->sections[CPU_OBJECT], &kernel->native.needs));
+  return !on_cpu ||
+         (asc_verify_module(c->source, c->diagnostics) &&
+          asc_cpu_compile(kernel->runtime->jit, asc_module_kernel(c->source), kernel->platform->arch, &kernel->aliases,
+                          c->symbol, &c->scratch, c->diagnostics, &c->sections[CPU_OBJECT], &kernel->native.needs));
 }
 
 static bool load_sections(Compilation *c, MlirContext context) {
   AscKernel *kernel = c->kernel;
   kernel->lowered_mlir = keep(kernel, c->sections[LOWERED_MLIR].data);
   kernel->ascendc = keep(kernel, c->sections[ASCENDC].data);
-  memmove(&kernel->ub_bytes, c->sections[UB_BYTES].data, sizeof(kernel->ub_bytes));
+  memmove(kernel->memory_used, c->sections[MEMORY_USED].data, sizeof(kernel->memory_used));
   memmove(&kernel->native.needs, c->sections[CPU_NEEDS].data, sizeof(kernel->native.needs));
-  if (kernel->options.backend == ASC_BACKEND_CPU) {
+  if (kernel->is_native) {
     kernel->code = asc_jit_load(kernel->runtime->jit, c->sections[CPU_OBJECT], c->symbol, c->diagnostics);
     if (kernel->code) kernel->native.entry = asc_loaded_entry(kernel->code);
     return kernel->code;
@@ -177,5 +179,7 @@ const char *asc_kernel_text(const AscKernel *kernel, AscKernelText which) {
 }
 
 size_t asc_kernel_memory(const AscKernel *kernel, const char *memory) {
-  return memory && strcmp(memory, "UB") == 0 ? (size_t)kernel->ub_bytes : 0;
+  for (AscMemory each = 0; memory && each < ASC_GM; each++)
+    if (strcmp(memory, asc_memories[each].name) == 0) return (size_t)kernel->memory_used[each];
+  return 0;
 }

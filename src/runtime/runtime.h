@@ -37,7 +37,8 @@ struct AscKernel {
   AscType *parameters;
   const char **parameter_names;
   AscParameterSet pointers, written;
-  int64_t ub_bytes;
+  int64_t memory_used[ASC_PLANNED_MEMORIES];
+  bool is_native;
 
   const AscSimProgram *simulated;
   AscCpuProgram native;

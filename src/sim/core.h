@@ -5,10 +5,15 @@
 #include "sim/hazards.h"
 #include "sim/sim.h"
 
+// A buffer's `begin` and `end` lie in a window of ASC_LARGEST_MEMORY bytes for each memory.
 typedef struct {
-  int64_t offset;     // In bytes: an address in the Unified Buffer, or from the start of an argument.
-  int32_t begin, end; // Of a local tensor's buffer. For a global tensor, `begin` is the argument's index.
+  int64_t offset;     // In bytes: an address in the buffer's memory, or from the start of an argument.
+  int32_t begin, end; // Of the buffer. For a tensor over an argument, that argument's index and 0.
 } AscTensorRef;
+
+static inline AscMemory asc_memory_behind(AscTensorRef tensor) {
+  return tensor.end ? (AscMemory)(tensor.begin / ASC_LARGEST_MEMORY) : ASC_GM;
+}
 
 // Integers are sign-extended, booleans are 0 or 1, and a pointer is its argument's index. The low bytes are
 // always the value as memory holds it, so 16-bit floats are bit patterns.
@@ -33,11 +38,12 @@ typedef struct {
   uint16_t op;
   uint8_t dtype, result_dtype; // Of the leading operand, and of the result or destination.
   uint8_t operand_count;
-  uint8_t choices[2]; // Its attributes, in the table's order.
+  uint8_t choices[2]; // Its attributes, in the table's order; for a product, the right operand's dtype.
   AscRelations relations;
   uint32_t result; // A register, or for a jump its target.
   uint32_t operands[ASC_SIM_MAX_OPERANDS];
   const AscSite *site;
+  const char *text;
 } AscInstruction;
 
 struct AscSimProgram {
@@ -46,18 +52,34 @@ struct AscSimProgram {
   ASC_LIST(AscRegister) registers; // As a core starts: constants and buffers are filled in.
   ASC_LIST(AscType) parameters;    // In the first registers.
   AscParameterSet shared;          // Arguments that are written, or overlap one that is.
-  unsigned pipes;                  // Those that access memory.
-  int64_t ub_bytes;
-  bool has_barriers;
+  AscCores cores;
+  AscLogPlan logs;
+  int64_t memory_bytes[ASC_PLANNED_MEMORIES];
+  bool has_barriers, has_atomics;
 };
+
+// As float32: an operand while it is rearranged, and both operands of a product.
+typedef struct {
+  _Alignas(64) float unpacked[64 << 10], left[64 << 10], right[64 << 10];
+} AscCubeScratch;
+
+typedef enum { ASC_CORE_RUNS, ASC_CORE_WAITS, ASC_CORE_AT_BARRIER, ASC_CORE_FINISHED, ASC_CORE_STOPPED } AscCoreState;
 
 typedef struct AscCore {
   AscBlock *block;
   const AscSimProgram *program;
   const AscInstruction *instruction; // The one that is running.
+  AscCoreId id;
+  int track; // Of that instruction.
+  AscCoreState state;
+  unsigned jumps;
   AscRegister *registers;
-  uint8_t *ub;
-  AscHazards hazards;
+  uint8_t *const *spaces;
+  AscHazards *hazards;
+  AscCubeScratch *scratch;
+  AscCombine combine; // How its stores meet global memory, and in which dtype.
+  AscDType combined_dtype;
+  bool has_hf32;
 } AscCore;
 
 static inline AscRegister *asc_core_operand(const AscCore *core, int index) {
@@ -70,9 +92,23 @@ static inline int64_t asc_core_number(const AscCore *core, int index) { return a
 // access.c
 const char *asc_core_instruction_name(const AscCore *core);
 bool asc_core_expect_range(AscCore *core, const char *what, int64_t value, int64_t low, int64_t high);
+bool asc_core_expect_pipe(AscCore *core, AscPipe pipe);
 // Checks and records an access to a local operand. `span.first` counts from the tensor's start. Returns that start.
 uint8_t *asc_core_local(AscCore *core, int operand, AscSpan span, bool writes, int64_t alignment);
+uint8_t *asc_core_local_of(AscCore *core, AscCoreId owner, int operand, AscSpan span, bool writes, int64_t alignment);
 
-// transfers.c and vector_unit.c
+// The same for a global operand, whose stride may be negative. After that, its bytes can be read and written.
+bool asc_core_global(AscCore *core, int operand, AscSpan span, bool writes);
+void asc_core_read(AscCore *core, int operand, int64_t at, void *to, int64_t bytes);
+void asc_core_write(AscCore *core, int operand, int64_t at, const void *from, int64_t bytes);
+
+// scalar_unit.c. Runs the core until its state changes.
+void asc_core_run(AscCore *core);
+
+// One instruction, in transfers.c, vector_unit.c, sorting.c, cube_loads.c, cube_unit.c and fixpipe.c.
 bool asc_core_transfer(AscCore *core);
 bool asc_core_vector(AscCore *core);
+bool asc_core_sort(AscCore *core);
+bool asc_core_load_matrix(AscCore *core);
+bool asc_core_multiply(AscCore *core);
+bool asc_core_fixpipe(AscCore *core);

@@ -135,16 +135,16 @@ static AscRegister constant(MlirOperation op) {
 
 static void decode_local(Decoder *d, MlirOperation op) {
   AscType type = asc_type_of(asc_result(op, 0));
-  int64_t address = asc_int_attribute(op, "address", -1), bytes = type.shape.dims[0] * asc_dtype_bytes(type.dtype);
-  int64_t usable = d->program->platform->arch->usable_ub_bytes;
+  int64_t address = asc_int_attribute(op, "address", -1), bytes = asc_buffer_bytes(asc_result(op, 0));
+  int64_t usable = d->program->platform->arch->capacity[type.memory],
+          begin = (int64_t)type.memory * ASC_LARGEST_MEMORY + address;
   if (address >= 0 && address <= usable - bytes) {
-    preset(d, asc_result(op, 0), (AscRegister){.tensor = {address, (int32_t)address, (int32_t)(address + bytes)}});
-    d->program->ub_bytes = asc_max(d->program->ub_bytes, asc_round_up(address + bytes, ASC_BLOCK_BYTES));
+    preset(d, asc_result(op, 0), (AscRegister){.tensor = {address, (int32_t)begin, (int32_t)(begin + bytes)}});
   } else if (!d->failed) {
     d->failed = true;
-    asc_error(d->diagnostics, "ub-overflow", d->site,
-              "a buffer of %" PRId64 " bytes needs an `address` inside the %" PRId64 " bytes of the Unified Buffer",
-              bytes, usable);
+    asc_error(d->diagnostics, asc_memories[type.memory].overflow, d->site,
+              "a buffer of %" PRId64 " bytes needs an `address` inside the %" PRId64 " bytes of %s", bytes, usable,
+              asc_memories[type.memory].title);
   }
 }
 
@@ -159,12 +159,33 @@ static bool chip_runs(const AscArch *arch, const AscInstruction *instruction) {
   if ((op == ASC_INS_COMPARE || op == ASC_INS_COMPARE_SCALAR) && arch->id == ASC_ARCH_C220 &&
       instruction->dtype == ASC_I32)
     return instruction->choices[0] == ASC_EQ;
+  bool rounds = instruction->dtype == ASC_F32 && asc_is_half(instruction->result_dtype);
+  if (asc_ops[op].pipe == ASC_PIPE_FIX && !rounds &&
+      (instruction->result_dtype != instruction->dtype || op == ASC_INS_FIXPIPE_L1))
+    return false;
   if (asc_is_vector_family(op) && instruction->operand_count > 4 && bits != 16 && bits != 32) return false;
   return asc_chip_has(arch, op, instruction->dtype);
 }
 
+static void plan_logs(AscSimProgram *program, MlirOperation op, AscOp kind) {
+  bool on_cube = asc_runs_on_cube(op);
+  for (int i = 0; asc_ops[kind].operands[i]; i++) {
+    if (!strchr("wrWR", asc_ops[kind].operands[i])) continue;
+    AscMemory memory = asc_memory_of(asc_operand(op, i));
+    for (AscCoreId core = 0; core < ASC_BLOCK_CORES; core++) {
+      if (core == ASC_SECOND_VECTOR && program->cores.vectors < 2) continue;
+      if (on_cube)
+        asc_plan_log(&program->logs, asc_space_of(memory, core), asc_tracks[ASC_THE_CUBE][asc_ops[kind].pipe]);
+      else if (core != ASC_THE_CUBE)
+        asc_plan_log(&program->logs, asc_space_of(memory, core), asc_tracks[core][asc_ops[kind].pipe]);
+    }
+  }
+}
+
 static void decode_plain(Decoder *d, MlirOperation op, AscOp kind) {
-  AscInstruction instruction = {.op = (uint16_t)kind, .operand_count = (uint8_t)asc_operand_count(op)};
+  AscInstruction instruction = {.op = (uint16_t)kind,
+                                .operand_count = kind == ASC_INS_INLINE ? 0 : (uint8_t)asc_operand_count(op)};
+  if (kind == ASC_INS_INLINE && asc_int_attribute(op, "before_function", 0)) return; // It only declares.
   for (int i = 0; i < instruction.operand_count; i++) instruction.operands[i] = register_of(d, asc_operand(op, i));
   if (instruction.operand_count) {
     instruction.dtype = (uint8_t)asc_dtype_of(asc_operand(op, asc_leading_operand(kind)));
@@ -172,9 +193,13 @@ static void decode_plain(Decoder *d, MlirOperation op, AscOp kind) {
   }
   if (asc_result_count(op)) instruction.result = register_of(d, asc_result(op, 0));
   if (kind == ASC_OP_CMPI || kind == ASC_OP_CMPF) instruction.relations = asc_relations_of(op);
-  for (int i = 0; asc_ops[kind].attributes[i]; i++)
+  instruction.text = asc_text_attribute(op, "text", d->arena);
+  for (int i = 0; asc_ops[kind].attributes[i] && asc_attribute_choices(asc_ref(asc_ops[kind].attributes[i])); i++)
     instruction.choices[i] = (uint8_t)asc_choice_attribute(op, asc_ops[kind].attributes[i]);
-  if (strpbrk(asc_ops[kind].operands, "wrWR")) d->program->pipes |= 1U << asc_ops[kind].pipe;
+  if (kind == ASC_INS_MMAD || kind == ASC_INS_MMAD_BIAS)
+    instruction.choices[0] = (uint8_t)asc_dtype_of(asc_operand(op, 2));
+  plan_logs(d->program, op, kind);
+  d->program->has_atomics |= kind == ASC_INS_SET_ATOMIC;
   d->program->has_barriers |= kind == ASC_INS_SYNC_ALL;
   // An error only if it is reached, as with the vendor's debugger.
   if (asc_is_instruction(kind) && !chip_runs(d->program->platform->arch, &instruction))
@@ -204,6 +229,11 @@ const AscSimProgram *asc_sim_load(MlirOperation kernel, const AscPlatform *platf
   MlirBlock body = asc_block(kernel, 0);
   Decoder d = {.program = ASC_ARENA_ARRAY(arena, AscSimProgram, 1), .arena = arena, .diagnostics = diagnostics};
   d.program->platform = platform;
+  d.program->cores = asc_cores_of(kernel);
+  d.program->logs.tracks = d.program->cores.vectors == 2
+                               ? ASC_TRACKS
+                               : asc_tracks[d.program->cores.cubes ? ASC_SECOND_VECTOR : ASC_THE_CUBE][ASC_PIPE_S];
+  asc_note_memory_used(body, d.program->memory_bytes);
   d.program->shared = asc_with_aliases(asc_parameters_written(body), aliases);
   for (int i = 0; i < asc_argument_count(body); i++) {
     preset(&d, mlirBlockGetArgument(body, i), (AscRegister){.i = i});

@@ -6,7 +6,33 @@
 
 enum { FIRST_TIDY = 32 };
 
-void asc_hazards_reset(AscHazards *hazards) { memset(hazards, 0, offsetof(AscHazards, records)); }
+const int asc_tracks[ASC_BLOCK_CORES][ASC_PIPE_COUNT] = {[ASC_FIRST_VECTOR] = {0, 1, 2, 3, -1, -1, -1},
+                                                         [ASC_THE_CUBE] = {4, -1, 5, -1, 6, 7, 8},
+                                                         [ASC_SECOND_VECTOR] = {9, 10, 11, 12, -1, -1, -1}};
+
+typedef struct {
+  AscCoreId core;
+  AscPipe pipe;
+} Owner;
+
+static Owner owner_of(int track) {
+  Owner owner = {0};
+  for (int at = 1; asc_tracks[owner.core][owner.pipe] != track; at++)
+    owner = (Owner){(AscCoreId)(at / ASC_PIPE_COUNT), (AscPipe)(at % ASC_PIPE_COUNT)};
+  return owner;
+}
+
+void asc_plan_log(AscLogPlan *plan, int space, int track) {
+  if (track < 0 || plan->tracks_in[space] >> track & 1) return;
+  plan->tracks_in[space] |= 1U << track;
+  plan->log_of[space][track] = plan->logs++;
+}
+
+void asc_hazards_reset(AscHazards *hazards, const AscLogPlan *plan, AscLog *logs) {
+  memset(hazards, 0, offsetof(AscHazards, logs));
+  hazards->logs = logs;
+  for (int i = 0; i < plan->logs; i++) logs[i].count = logs[i].tidy_at = 0;
+}
 
 static bool run_meets(int64_t first, int64_t bytes, AscSpan span) {
   int64_t behind = first - span.first - span.bytes; // The first run that ends after `first` is the one to test.
@@ -25,29 +51,27 @@ static bool spans_meet(AscSpan a, AscSpan b) {
   return false;
 }
 
-// Up to which number `pipe` knows that the accesses of `other` have finished.
-static int64_t finished_for(const AscCore *core, AscPipe pipe, AscPipe other) {
-  const AscHazards *hazards = &core->hazards;
-  bool is_in_order = pipe == ASC_PIPE_S || (pipe == ASC_PIPE_V && core->program->platform->arch->orders_vector_pipe);
-  return pipe == other && is_in_order ? hazards->started[pipe] : hazards->known[pipe].finished[other];
-}
-
-static bool report_race(AscCore *core, AscMemory memory, AscSpan span, bool writes, AscPipe other,
+static bool report_race(AscCore *core, int space, AscSpan span, bool writes, Owner other,
                         const AscAccessRecord *earlier) {
   AscDiagnostics *report = asc_finding_begin(core->block, ASC_ERROR, "race", core->instruction->site);
   if (!report) return false;
+  static const char *const cores[] = {[ASC_FIRST_VECTOR] = " of vector core 0",
+                                      [ASC_THE_CUBE] = " of the cube core",
+                                      [ASC_SECOND_VECTOR] = " of vector core 1"};
   AscPipe pipe = asc_ops[core->instruction->op].pipe;
-  const char *own = asc_pipe_names[pipe], *others = asc_pipe_names[other];
-  const char *place =
-      memory == ASC_MEMORY_GM
-          ? "global memory"
-          : asc_format(&report->arena, "the Unified Buffer between bytes %" PRId64 " and %" PRId64,
+  bool crosses = other.core != core->id;
+  const char *own = asc_format(&report->arena, "%s%s", asc_pipe_names[pipe], crosses ? cores[core->id] : "");
+  const char *others = asc_format(&report->arena, "%s%s", asc_pipe_names[other.pipe], crosses ? cores[other.core] : "");
+  const char *place = asc_memories[space == ASC_SECOND_UB ? ASC_UB : space].title;
+  if (space != ASC_GM)
+    place = asc_format(&report->arena, "%s between bytes %" PRId64 " and %" PRId64, place,
                        asc_max(span.first, earlier->span.first), asc_min(asc_span_end(span), earlier->end));
   asc_error(report, "race", core->instruction->site,
             "in block %" PRIu32 ", pipe %s %s %s, which pipe %s may still be %s", core->block->index, own,
             writes ? "writes" : "reads", place, others, earlier->writes ? "writing" : "reading");
   asc_note(report, earlier->site, "the earlier %s, on pipe %s", earlier->writes ? "write" : "read", others);
-  if (pipe == other) asc_help(report, "put a barrier on PIPE_%s between them", own);
+  if (crosses) asc_help(report, "set and wait for a flag between the cores");
+  else if (pipe == other.pipe) asc_help(report, "put a barrier on PIPE_%s between them", own);
   else asc_help(report, "set and wait for a flag of HardEvent %s_%s between them", others, own);
   asc_finding_end(core->block);
   return false;
@@ -69,90 +93,46 @@ static int drop_repeats(AscAccessRecord *records, int count) {
   return kept;
 }
 
-static void tidy(AscCore *core, AscMemory memory, AscPipe pipe) {
-  AscAccessRecord *records = core->hazards.records[memory][pipe];
-  int count = core->hazards.logs[memory][pipe].count, dropped = 0;
+static void tidy(const AscCore *core, int space, int track, AscLog *log) {
+  int dropped = 0;
   int64_t known_to_all = INT64_MAX;
-  for (AscPipe other = 0; other < ASC_PIPE_COUNT; other++)
-    if (core->program->pipes >> other & 1) known_to_all = asc_min(known_to_all, finished_for(core, other, pipe));
-  while (dropped < count && records[dropped].number <= known_to_all) dropped++;
-  if (count - dropped > ASC_MAX_RECORDS * 3 / 4)
-    dropped = (int)asc_max(drop_repeats(records, count), count - ASC_MAX_RECORDS * 3 / 4);
-  memmove(records, records + dropped, (size_t)(count - dropped) * sizeof(*records));
-  core->hazards.logs[memory][pipe].count = count - dropped;
-  core->hazards.logs[memory][pipe].tidy_at = (int)asc_min(2 * (int64_t)(count - dropped) + FIRST_TIDY, ASC_MAX_RECORDS);
+  for (unsigned others = core->program->logs.tracks_in[space]; others; others &= others - 1)
+    known_to_all = asc_min(known_to_all, core->hazards->known[__builtin_ctz(others)].finished[track]);
+  while (dropped < log->count && log->records[dropped].number <= known_to_all) dropped++;
+  if (log->count - dropped > ASC_MAX_RECORDS * 3 / 4)
+    dropped = (int)asc_max(drop_repeats(log->records, log->count), log->count - ASC_MAX_RECORDS * 3 / 4);
+  log->count -= dropped;
+  memmove(log->records, log->records + dropped, (size_t)log->count * sizeof(*log->records));
+  log->tidy_at = (int)asc_min(2 * (int64_t)log->count + FIRST_TIDY, ASC_MAX_RECORDS);
 }
 
-bool asc_hazards_access(AscCore *core, AscMemory memory, AscSpan span, bool writes) {
-  AscHazards *hazards = &core->hazards;
-  AscPipe pipe = asc_ops[core->instruction->op].pipe;
-  int64_t end = asc_span_end(span), number = hazards->started[pipe];
-  for (AscPipe other = 0; other < ASC_PIPE_COUNT; other++) {
-    const AscAccessRecord *records = hazards->records[memory][other];
-    int64_t finished = finished_for(core, pipe, other);
-    for (int i = hazards->logs[memory][other].count - 1; i >= 0 && records[i].number > finished; i--) {
-      const AscAccessRecord *earlier = &records[i];
+// In global memory, two vector cores are as independent as two blocks.
+static unsigned tracks_to_check(const AscCore *core, int space) {
+  const unsigned pipes_of_a_vector_core = (1U << ASC_PIPE_MTE1) - 1;
+  unsigned tracks = core->program->logs.tracks_in[space];
+  if (space != ASC_GM || core->id == ASC_THE_CUBE) return tracks;
+  return tracks & ~(pipes_of_a_vector_core << asc_tracks[ASC_SECOND_VECTOR - core->id][ASC_PIPE_S]);
+}
+
+bool asc_hazards_access(AscCore *core, int space, AscSpan span, bool writes) {
+  AscHazards *hazards = core->hazards;
+  const int *log_of = core->program->logs.log_of[space];
+  int track = core->track;
+  int64_t end = asc_span_end(span), number = hazards->started[track];
+  for (unsigned others = tracks_to_check(core, space); others; others &= others - 1) {
+    int other = __builtin_ctz(others);
+    const AscLog *log = &hazards->logs[log_of[other]];
+    int64_t finished = hazards->known[track].finished[other];
+    for (int i = log->count - 1; i >= 0 && log->records[i].number > finished; i--) {
+      const AscAccessRecord *earlier = &log->records[i];
       if (earlier->end <= span.first || end <= earlier->span.first || !(writes || earlier->writes)) continue;
-      bool is_same_instruction = other == pipe && earlier->number == number;
+      bool is_same_instruction = other == track && earlier->number == number;
       if (!is_same_instruction && spans_meet(span, earlier->span))
-        return report_race(core, memory, span, writes, other, earlier);
+        return report_race(core, space, span, writes, owner_of(other), earlier);
     }
   }
-  if (hazards->logs[memory][pipe].count >= hazards->logs[memory][pipe].tidy_at) tidy(core, memory, pipe);
-  hazards->records[memory][pipe][hazards->logs[memory][pipe].count++] =
-      (AscAccessRecord){span, end, number, core->instruction->site, writes};
-  return true;
-}
-
-static void learn(AscClock *pupil, const AscClock *teacher) {
-  for (int pipe = 0; pipe < ASC_PIPE_COUNT; pipe++)
-    pupil->finished[pipe] = asc_max(pupil->finished[pipe], teacher->finished[pipe]);
-}
-
-static bool report_flag(AscCore *core, const AscSite *site, AscPipe from, AscPipe to, int64_t event,
-                        const char *problem) {
-  asc_finding(core->block, ASC_ERROR, "deadlock", site, "each set of a flag needs exactly one wait, on every path",
-              "flag %" PRId64 " of HardEvent %s_%s %s", event, asc_pipe_names[from], asc_pipe_names[to], problem);
-  return false;
-}
-
-bool asc_hazards_set_flag(AscCore *core, AscPipe from, AscPipe to, int64_t event) {
-  if (!asc_core_expect_range(core, "event id", event, 0, ASC_EVENT_IDS - 1)) return false;
-  AscHazards *hazards = &core->hazards;
-  if (hazards->flags[from][to][event].set_at)
-    return report_flag(core, core->instruction->site, from, to, event, "is set again before a wait has cleared it");
-  hazards->flags[from][to][event].set_at = core->instruction->site;
-  hazards->flags[from][to][event].carried = hazards->known[from];
-  hazards->flags[from][to][event].carried.finished[from] = hazards->started[from];
-  return true;
-}
-
-bool asc_hazards_wait_flag(AscCore *core, AscPipe from, AscPipe to, int64_t event) {
-  if (!asc_core_expect_range(core, "event id", event, 0, ASC_EVENT_IDS - 1)) return false;
-  AscHazards *hazards = &core->hazards;
-  if (!hazards->flags[from][to][event].set_at)
-    return report_flag(core, core->instruction->site, from, to, event, "is awaited, but was not set");
-  hazards->flags[from][to][event].set_at = NULL;
-  // The scalar pipe issues every instruction, so what it has waited for is done before any later one starts.
-  for (AscPipe pipe = 0; pipe < ASC_PIPE_COUNT; pipe++)
-    if (pipe == to || to == ASC_PIPE_S) learn(&hazards->known[pipe], &hazards->flags[from][to][event].carried);
-  return true;
-}
-
-void asc_hazards_barrier(AscHazards *hazards, AscPipe pipe) {
-  if (pipe != ASC_PIPE_ALL) hazards->known[pipe].finished[pipe] = hazards->started[pipe];
-  else
-    for (int each = 0; each < ASC_PIPE_COUNT; each++)
-      memcpy(hazards->known[each].finished, hazards->started, sizeof(hazards->started));
-}
-
-bool asc_hazards_finish(AscCore *core) {
-  for (AscPipe from = 0; from < ASC_PIPE_COUNT; from++)
-    for (AscPipe to = 0; to < ASC_PIPE_COUNT; to++)
-      for (int event = 0; event < ASC_EVENT_IDS; event++) {
-        const AscSite *site = core->hazards.flags[from][to][event].set_at;
-        if (site)
-          return report_flag(core, site, from, to, event, "is never awaited, and stays set for the next kernel");
-      }
+  AscLog *own = &hazards->logs[log_of[track]];
+  if (own->count >= own->tidy_at) tidy(core, space, track, own);
+  own->records[own->count++] = (AscAccessRecord){span, end, number, core->instruction->site, writes};
   return true;
 }

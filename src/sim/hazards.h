@@ -1,8 +1,9 @@
-// Happens-before between the pipes of one core.
+// Happens-before between the pipes of a block's cores.
 //
-// Instructions run here in program order, but on the chip each pipe runs at its own pace. So each pipe numbers
-// its accesses and knows, for every pipe, up to which number they have finished. Flags and barriers pass that
-// on. Two accesses to the same bytes, one a write, race unless the later pipe knows the earlier has finished.
+// Instructions run here in program order, but on the chip each pipe runs at its own pace. So each track, a pipe of
+// one core, numbers its accesses and knows, for every track, up to which number they have finished. Flags and
+// barriers pass that on. Two accesses to the same bytes, one a write, race unless the later track knows that the
+// earlier has finished.
 #pragma once
 
 #include "support/diagnostics.h"
@@ -18,10 +19,18 @@ typedef struct {
 static inline AscSpan asc_run_of(int64_t bytes) { return (AscSpan){0, bytes, 0, 1}; }
 static inline int64_t asc_span_end(AscSpan span) { return span.first + (span.count - 1) * span.stride + span.bytes; }
 
-typedef enum { ASC_MEMORY_UB, ASC_MEMORY_GM, ASC_MEMORY_COUNT } AscMemory;
+typedef enum { ASC_FIRST_VECTOR, ASC_THE_CUBE, ASC_SECOND_VECTOR, ASC_BLOCK_CORES } AscCoreId;
+
+// The memories, and after them the second vector core's Unified Buffer.
+enum { ASC_SECOND_UB = ASC_GM + 1, ASC_SPACES };
+enum { ASC_TRACKS = 13 };
+static inline int asc_space_of(AscMemory memory, AscCoreId core) {
+  return memory == ASC_UB && core == ASC_SECOND_VECTOR ? ASC_SECOND_UB : (int)memory;
+}
+extern const int asc_tracks[ASC_BLOCK_CORES][ASC_PIPE_COUNT]; // -1 where the core lacks the pipe.
 
 typedef struct {
-  int64_t finished[ASC_PIPE_COUNT];
+  int64_t finished[ASC_TRACKS];
 } AscClock;
 
 typedef struct {
@@ -31,29 +40,44 @@ typedef struct {
   bool writes;
 } AscAccessRecord;
 
-// Past this many different accesses that another pipe may not know of, the oldest are taken as finished.
+// Past this many different accesses that another track may not know of, the oldest are taken as finished.
 // The chip's instruction queues are far shorter.
 enum { ASC_MAX_RECORDS = 1024 };
 
 typedef struct {
-  int64_t started[ASC_PIPE_COUNT];
-  AscClock known[ASC_PIPE_COUNT];
-  struct {
-    const AscSite *set_at; // NULL while the flag is down.
-    AscClock carried;
-  } flags[ASC_PIPE_COUNT][ASC_PIPE_COUNT][ASC_EVENT_IDS];
-  struct {
-    int count, tidy_at;
-  } logs[ASC_MEMORY_COUNT][ASC_PIPE_COUNT];
-  AscAccessRecord records[ASC_MEMORY_COUNT][ASC_PIPE_COUNT][ASC_MAX_RECORDS]; // Last: only `logs` says what is in use.
+  int count, tidy_at;
+  AscAccessRecord records[ASC_MAX_RECORDS];
+} AscLog;
+
+// Which tracks of a program touch which space. Each such pair has a log.
+typedef struct {
+  unsigned tracks_in[ASC_SPACES];
+  int log_of[ASC_SPACES][ASC_TRACKS];
+  int logs, tracks;
+} AscLogPlan;
+void asc_plan_log(AscLogPlan *plan, int space, int track);
+
+typedef struct {
+  const AscSite *site;
+  AscClock carried;
+} AscSignal;
+
+// The flags with one id between the cube core and one vector core, in one direction.
+typedef struct {
+  int first, count;
+} AscQueue;
+
+typedef struct {
+  int64_t started[ASC_TRACKS];
+  AscClock known[ASC_TRACKS];
+  uint8_t raised[ASC_TRACKS][ASC_PIPE_COUNT]; // A bit for each event id.
+  AscQueue queues[2][2][ASC_CROSS_CORE_IDS];  // By whether the cube core sets them, and by the vector core.
+  // From here on, nothing is read before it is written.
+  AscLog *logs;
+  AscSignal flags[ASC_TRACKS][ASC_PIPE_COUNT][ASC_EVENT_IDS];
+  AscSignal queued[2][2][ASC_CROSS_CORE_IDS][ASC_MOST_CROSS_CORE_SETS];
 } AscHazards;
 
-void asc_hazards_reset(AscHazards *hazards);
-// Each returns false once it has reported an error.
-bool asc_hazards_access(AscCore *core, AscMemory memory, AscSpan span, bool writes);
-bool asc_hazards_set_flag(AscCore *core, AscPipe from, AscPipe to, int64_t event);
-bool asc_hazards_wait_flag(AscCore *core, AscPipe from, AscPipe to, int64_t event);
-bool asc_hazards_finish(AscCore *core);
-void asc_hazards_barrier(AscHazards *hazards, AscPipe pipe);
-// Call before the accesses of each instruction.
-static inline void asc_hazards_start(AscHazards *hazards, AscPipe pipe) { hazards->started[pipe]++; }
+void asc_hazards_reset(AscHazards *hazards, const AscLogPlan *plan, AscLog *logs);
+// Of the instruction that is running. Returns false once it has reported an error.
+bool asc_hazards_access(AscCore *core, int space, AscSpan span, bool writes);

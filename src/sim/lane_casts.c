@@ -33,6 +33,8 @@ static ASC_SIMD void widen(AscDType dtype, float *to, const void *from, int64_t 
   switch (dtype) {
   case ASC_F16: ASC_EACH_LANE(i, count) to[i] = asc_f16_to_float(((const uint16_t *)from)[i]); break;
   case ASC_BF16: ASC_EACH_LANE(i, count) to[i] = asc_bf16_to_float(((const uint16_t *)from)[i]); break;
+  case ASC_F8E4M3: ASC_EACH_LANE(i, count) to[i] = asc_f8_to_float(((const uint8_t *)from)[i], false); break;
+  case ASC_F8E5M2: ASC_EACH_LANE(i, count) to[i] = asc_f8_to_float(((const uint8_t *)from)[i], true); break;
   case ASC_I8: ASC_EACH_LANE(i, count) to[i] = ((const int8_t *)from)[i]; break;
   case ASC_U8: ASC_EACH_LANE(i, count) to[i] = ((const uint8_t *)from)[i]; break;
   case ASC_I16: ASC_EACH_LANE(i, count) to[i] = ((const int16_t *)from)[i]; break;
@@ -62,6 +64,8 @@ static ASC_SIMD void narrow(AscDType dtype, void *to, const float *from, int64_t
   switch (dtype) {
   case ASC_F16: ASC_EACH_LANE(i, count)((uint16_t *)to)[i] = asc_float_to_f16(from[i]); break;
   case ASC_BF16: ASC_EACH_LANE(i, count)((uint16_t *)to)[i] = asc_float_to_bf16(from[i]); break;
+  case ASC_F8E4M3: ASC_EACH_LANE(i, count)((uint8_t *)to)[i] = asc_float_to_f8(from[i], false); break;
+  case ASC_F8E5M2: ASC_EACH_LANE(i, count)((uint8_t *)to)[i] = asc_float_to_f8(from[i], true); break;
   case ASC_I8: SATURATE(int8_t, INT8_MIN, INT8_MAX) break;
   case ASC_U8: SATURATE(uint8_t, 0, UINT8_MAX) break;
   case ASC_I16: SATURATE(int16_t, INT16_MIN, INT16_MAX) break;
@@ -96,7 +100,7 @@ void asc_lanes_cast(AscDType to_dtype, AscDType from_dtype, AscRounding rounding
   } else if (to_dtype == ASC_F32) {
     if (from_dtype == ASC_F32) make_whole(rounding, to, from, count);
     else widen(from_dtype, to, from, count);
-  } else if (from_dtype == ASC_F32 && asc_is_half(to_dtype) && is_nearest(rounding)) {
+  } else if (from_dtype == ASC_F32 && (asc_is_half(to_dtype) || asc_is_float8(to_dtype)) && is_nearest(rounding)) {
     narrow(to_dtype, to, from, count);
   } else {
     for (int64_t done = 0; done < count; done += BATCH) {

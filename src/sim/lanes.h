@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ir/ops.h"
+#include "support/simd.h"
 
 // `b` is a second run, or one element for the SCALAR family, or unused.
 typedef void AscLaneFunction(AscDType dtype, void *to, const void *a, const void *b, int64_t count);
@@ -18,16 +19,3 @@ void asc_lanes_select(int64_t size, void *to, const uint8_t *mask, const void *a
 void asc_lanes_fill(int64_t size, void *to, const void *element, int64_t count);
 // Of up to 64 lanes. A sum adds neighbours, as a tree.
 float asc_lanes_reduce(AscOp instruction, const float *from, int64_t count);
-
-#ifdef __x86_64__
-#define ASC_SIMD __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#else
-#define ASC_SIMD
-#endif
-
-#ifdef __clang__
-#define ASC_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define ASC_INDEPENDENT _Pragma("GCC ivdep")
-#endif
-#define ASC_EACH_LANE(i, count) ASC_INDEPENDENT for (int64_t i = 0; (i) < (count); (i)++)

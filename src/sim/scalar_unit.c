@@ -1,33 +1,11 @@
 // The scalar unit of a core: it runs the control flow and the scalar arithmetic, and issues everything else.
-#include "sim/core.h"
+#include "sim/flags.h"
 #include "support/float_formats.h"
 #include "support/integers.h"
 
 #include <inttypes.h>
 
-enum { CACHE_LINE = 64, JUMPS_PER_POLL = 256, POISON = 0xff };
-
-static size_t registers_at(void) { return (size_t)asc_round_up(sizeof(AscCore), CACHE_LINE); }
-static size_t ub_at(const AscSimProgram *program) {
-  return registers_at() + (size_t)asc_round_up((int64_t)(program->registers.count * sizeof(AscRegister)), CACHE_LINE);
-}
-
-static void start_core(AscCore *core, const AscSimProgram *program, const AscLaunch *launch) {
-  core->program = program;
-  core->instruction = program->code.items;
-  core->registers = (AscRegister *)((char *)core + registers_at());
-  core->ub = (uint8_t *)core + ub_at(program);
-  if (program->registers.count)
-    memcpy(core->registers, program->registers.items, program->registers.count * sizeof(AscRegister));
-  memset(core->ub, POISON, (size_t)program->ub_bytes); // NaN in every float format, and the same on every run.
-  asc_hazards_reset(&core->hazards);
-  for (size_t i = 0; i < program->parameters.count; i++) {
-    AscType type = program->parameters.items[i];
-    if (type.kind != ASC_TYPE_SCALAR) continue;
-    memcpy(&core->registers[i], launch->arguments[i].data, launch->arguments[i].bytes);
-    core->registers[i].i = asc_sign_extend(core->registers[i].i, asc_dtype_bits(type.dtype));
-  }
-}
+enum { JUMPS_PER_POLL = 256 };
 
 static int64_t wrapped(int64_t value, AscDType dtype) {
   return dtype == ASC_I1 ? value & 1 : asc_sign_extend(value, asc_dtype_bits(dtype));
@@ -72,32 +50,51 @@ static bool report_unsupported(AscCore *core) {
   return false;
 }
 
-static AscBlockState reach_barrier(AscCore *core) {
-  AscBlock *block = core->block;
-  const AscPlatform *platform = core->program->platform;
-  block->barrier = core->instruction++->site;
-  asc_hazards_barrier(&core->hazards, ASC_PIPE_ALL);
-  if (block->grid->launch->blocks <= platform->vector_cores) return ASC_BLOCK_AT_BARRIER;
-  asc_finding(block, ASC_ERROR, "deadlock", block->barrier, "launch at most one block for each core",
-              "`sync_all` waits for all %" PRIu32 " blocks, but %s runs only %" PRIu32 " at a time",
-              block->grid->launch->blocks, platform->name, platform->vector_cores);
-  return ASC_BLOCK_STOPPED;
+static bool run_on_pipe(AscCore *core) {
+  AscOp op = (AscOp)core->instruction->op;
+  AscPipe pipe = asc_ops[op].pipe;
+  core->track = asc_tracks[core->id][pipe];
+  if (core->track < 0) return asc_core_expect_pipe(core, pipe);
+  bool is_in_order = pipe == ASC_PIPE_S || (pipe == ASC_PIPE_V && core->program->platform->arch->orders_vector_pipe);
+  int64_t number = ++core->hazards->started[core->track];
+  if (is_in_order) core->hazards->known[core->track].finished[core->track] = number;
+  if (pipe == ASC_PIPE_V) return asc_core_vector(core);
+  if (pipe == ASC_PIPE_M) return asc_core_multiply(core);
+  if (pipe == ASC_PIPE_FIX) return asc_core_fixpipe(core);
+  if (pipe != ASC_PIPE_MTE1 && op != ASC_INS_ND_TO_NZ && op != ASC_INS_CLEAR_L1) return asc_core_transfer(core);
+  return asc_core_expect_pipe(core, ASC_PIPE_MTE1) && asc_core_load_matrix(core);
 }
 
 static bool issue(AscCore *core) {
-  const AscInstruction *instruction = core->instruction;
-  switch (instruction->op) {
-  case ASC_INS_SET_FLAG:
-    return asc_hazards_set_flag(core, instruction->choices[0], instruction->choices[1], asc_core_number(core, 0));
-  case ASC_INS_WAIT_FLAG:
-    return asc_hazards_wait_flag(core, instruction->choices[0], instruction->choices[1], asc_core_number(core, 0));
-  case ASC_INS_PIPE_BARRIER: asc_hazards_barrier(&core->hazards, instruction->choices[0]); return true;
+  const AscInstruction *in = core->instruction;
+  switch (in->op) {
+  case ASC_INS_SET_FLAG: return asc_set_flag(core, in->choices[0], in->choices[1], asc_core_number(core, 0));
+  case ASC_INS_WAIT_FLAG: return asc_wait_flag(core, in->choices[0], in->choices[1], asc_core_number(core, 0));
+  case ASC_INS_CROSS_SET: return asc_cross_set(core, in->choices[0], asc_core_number(core, 0));
+  case ASC_INS_CROSS_WAIT: return asc_cross_wait(core, in->choices[1], asc_core_number(core, 0));
+  case ASC_INS_PIPE_BARRIER: asc_pipe_barrier(core, in->choices[0]); return true;
+  case ASC_INS_SET_HF32: core->has_hf32 = in->choices[0]; return true;
+  case ASC_INS_SET_ATOMIC:
+  case ASC_INS_CLEAR_ATOMIC:
+    core->combine = in->choices[0];
+    core->combined_dtype = in->dtype;
+    return true;
+  case ASC_INS_PRINT:
+    asc_block_print(core->block, in->site, in->text, in->operand_count ? asc_core_operand(core, 0) : NULL,
+                    in->dtype == ASC_F32);
+    return true;
+  case ASC_INS_FAIL: asc_find_failed_assertion(core->block, in->site, in->text); return false;
+  case ASC_INS_INLINE: asc_find_inline_code(core->block, in->site); return false;
   case ASC_SIM_UNSUPPORTED: return report_unsupported(core);
-  default: break;
+  default: return run_on_pipe(core);
   }
-  AscPipe pipe = asc_ops[instruction->op].pipe;
-  asc_hazards_start(&core->hazards, pipe);
-  return pipe == ASC_PIPE_V ? asc_core_vector(core) : asc_core_transfer(core);
+}
+
+// With two vector cores in a block, each counts as a block of its own.
+static int64_t block_index(const AscCore *core) {
+  return core->id == ASC_THE_CUBE
+             ? core->block->index
+             : (int64_t)core->block->index * core->program->cores.vectors + (core->id == ASC_SECOND_VECTOR);
 }
 
 // Runs any instruction that does not jump. Returns false after an error.
@@ -135,7 +132,11 @@ ASC_INLINE bool execute(AscCore *core, const AscInstruction *in, AscRegister *re
   case ASC_OP_SITOFP: to->f = (float)a->i; break;
   case ASC_OP_UITOFP: to->f = (float)zero_extended(a->i, in->dtype); break;
   case ASC_OP_FPTOSI: to->i = a->f >= -0x1p63F && a->f < 0x1p63F ? wrapped((int64_t)a->f, in->result_dtype) : 0; break;
-  case ASC_INS_GET_BLOCK_IDX: to->i = core->block->index; break;
+  case ASC_INS_GET_BLOCK_IDX: to->i = block_index(core); break;
+  case ASC_INS_GET_SUB_BLOCK_IDX: to->i = core->id == ASC_SECOND_VECTOR; break;
+  case ASC_INS_IS_CUBE: to->i = core->id == ASC_THE_CUBE; break;
+  case ASC_INS_NEW_TURN: to->i = -1; break;
+  case ASC_INS_NEXT_TURN: to->i = registers[in->operands[0]].i = a->i < b->i - 1 ? a->i + 1 : 0; break;
   case ASC_INS_GET_BLOCK_NUM: to->i = core->block->grid->launch->blocks; break;
   case ASC_INS_GLOBAL: to->tensor = (AscTensorRef){.begin = (int32_t)a->i}; break;
   case ASC_INS_VIEW:
@@ -148,20 +149,16 @@ ASC_INLINE bool execute(AscCore *core, const AscInstruction *in, AscRegister *re
   return true;
 }
 
-static AscBlockState run_block(AscBlock *block) {
-  AscCore *core = block->memory;
-  const AscSimProgram *program = block->grid->program;
-  if (!block->is_resumed) start_core(core, program, block->grid->launch);
-  core->block = block;
+static AscCoreState run(AscCore *core) {
   AscRegister *registers = core->registers;
-  unsigned jumps = 0;
+  const AscInstruction *code = core->program->code.items;
   for (const AscInstruction *in = core->instruction;;) {
     core->instruction = in;
     int64_t *first = &registers[in->operands[0]].i;
     bool takes_jump = true;
     switch (in->op) {
-    case ASC_OP_RETURN: return asc_hazards_finish(core) ? ASC_BLOCK_FINISHED : ASC_BLOCK_STOPPED;
-    case ASC_INS_SYNC_ALL: return reach_barrier(core);
+    case ASC_OP_RETURN: return ASC_CORE_FINISHED;
+    case ASC_INS_SYNC_ALL: return ASC_CORE_AT_BARRIER;
     case ASC_SIM_JUMP: break;
     case ASC_SIM_JUMP_UNLESS: takes_jump = !*first; break;
     case ASC_SIM_ENTER_LOOP: takes_jump = *first >= registers[in->operands[1]].i; break;
@@ -170,17 +167,14 @@ static AscBlockState run_block(AscBlock *block) {
           !__builtin_add_overflow(*first, registers[in->operands[2]].i, first) && *first < registers[in->operands[1]].i;
       break;
     default:
-      if (!execute(core, in, registers)) return ASC_BLOCK_STOPPED;
+      if (in->op == ASC_INS_CROSS_WAIT && !asc_cross_is_set(core, *first)) return ASC_CORE_WAITS;
+      if (!execute(core, in, registers)) return ASC_CORE_STOPPED;
       takes_jump = false;
     }
-    in = takes_jump ? &program->code.items[in->result] : in + 1;
-    if (takes_jump && ++jumps % JUMPS_PER_POLL == 0 && asc_block_should_stop(block)) return ASC_BLOCK_STOPPED;
+    in = takes_jump ? &code[in->result] : in + 1;
+    if (takes_jump && ++core->jumps % JUMPS_PER_POLL == 0 && asc_block_should_stop(core->block))
+      return ASC_CORE_STOPPED;
   }
 }
 
-void asc_sim_prepare(const AscSimProgram *program, AscGrid *grid) {
-  grid->run_block = run_block;
-  grid->program = program;
-  grid->block_bytes = ub_at(program) + (size_t)program->ub_bytes;
-  grid->has_barriers = program->has_barriers;
-}
+void asc_core_run(AscCore *core) { core->state = run(core); }

@@ -190,6 +190,7 @@ bool asc_core_vector(AscCore *core) {
   if (asc_is_vector_family(op) || op == ASC_INS_COPY)
     return core->instruction->operand_count <= MAX_TENSORS + 1 ? count_form(core) : repeat_form(core);
   if (op == ASC_INS_REPEAT_SUM || op == ASC_INS_REPEAT_MAX || op == ASC_INS_REPEAT_MIN) return reduce_repeats(core);
+  if (op == ASC_INS_SORT || op == ASC_INS_MERGE) return asc_core_sort(core);
   int64_t count;
   if (!read_count(core, &count)) return false;
   switch (op) {

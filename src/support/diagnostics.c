@@ -51,6 +51,10 @@ void asc_diagnostics_append(AscDiagnostics *to, const AscDiagnostics *from) {
   }
 }
 
+void asc_output(AscDiagnostics *diagnostics, const char *text, size_t length) {
+  asc_text_append(add_entry(diagnostics, ASC_OUTPUT, "output"), text, length);
+}
+
 static void write_position(AscText *text, const AscSite *site) {
   if (site && site->file) asc_text_format(text, "%s:%d:%d: ", site->file, site->line, site->column);
 }

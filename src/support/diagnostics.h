@@ -24,6 +24,7 @@ AscStatus asc_error(AscDiagnostics *diagnostics, const char *kind, const AscSite
 // `label`, if not NULL, stands beside the carets.
 void asc_report(AscDiagnostics *diagnostics, AscSeverity severity, const char *kind, const AscSite *site,
                 const char *label, const char *message);
+void asc_output(AscDiagnostics *diagnostics, const char *text, size_t length);
 // These extend the newest diagnostic.
 void asc_note(AscDiagnostics *diagnostics, const AscSite *site, const char *format, ...) ASC_PRINTF(3);
 void asc_help(AscDiagnostics *diagnostics, const char *format, ...) ASC_PRINTF(2);

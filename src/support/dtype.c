@@ -13,6 +13,8 @@ const char *const asc_rounding_names[ASC_ROUND_COUNT + 1] = {
     [ASC_ROUND_ROUND] = "ROUND", [ASC_ROUND_TRUNC] = "TRUNC", [ASC_ROUND_ODD] = "ODD",
 };
 
+const char *const asc_combine_names[] = {"None", "Add", "Max", "Min", NULL};
+
 AscDType asc_signed_dtype(int bits) {
   switch (bits) {
   case 8: return ASC_I8;

@@ -11,7 +11,8 @@ typedef enum {
   ASC_DTYPE_COUNT
 } AscDType;
 
-// Sets of dtypes, for the operation tables. uint64 and float64 can be moved but not computed with.
+// Sets of dtypes, for the operation tables. uint64 and float64 can only be moved; 8-bit floats can also be
+// converted, and multiplied as matrices.
 typedef enum {
 #define DTYPE(id, ...) ASC_T_##id = 1 << ASC_##id,
 #include "support/dtypes.def"
@@ -23,7 +24,10 @@ typedef enum {
   ASC_T_BITS = ASC_T_INTEGERS | ASC_T_I1,
   ASC_T_NUMBERS = ASC_T_INTEGERS | ASC_T_FLOATS,
   ASC_T_COMPUTED = ASC_T_NUMBERS | ASC_T_I1,
-  ASC_T_STORED = ASC_T_NUMBERS | ASC_T_U64 | ASC_T_F64,
+  ASC_T_FLOAT8 = ASC_T_F8E4M3 | ASC_T_F8E5M2,
+  ASC_T_MATRICES = ASC_T_FLOATS | ASC_T_I8 | ASC_T_FLOAT8,
+  ASC_T_ATOMIC = ASC_T_FLOATS | ASC_T_I8 | ASC_T_I16 | ASC_T_I32,
+  ASC_T_STORED = ASC_T_NUMBERS | ASC_T_U64 | ASC_T_F64 | ASC_T_FLOAT8,
   ASC_T_ANY = ASC_T_STORED | ASC_T_I1,
 } AscDTypeSetName;
 typedef uint32_t AscDTypeSet;
@@ -31,7 +35,7 @@ typedef uint32_t AscDTypeSet;
 typedef struct {
   const char *name;
   int bits;
-  enum { ASC_MASK, ASC_SIGNED, ASC_UNSIGNED, ASC_FLOAT } category;
+  enum { ASC_MASK, ASC_SIGNED, ASC_UNSIGNED, ASC_FLOAT, ASC_FLOAT8 } category;
   const char *ascendc;
 } AscDTypeInfo;
 extern const AscDTypeInfo asc_dtypes[ASC_DTYPE_COUNT];
@@ -41,6 +45,7 @@ static inline int asc_dtype_bits(AscDType dtype) { return asc_dtypes[dtype].bits
 static inline int64_t asc_dtype_bytes(AscDType dtype) { return (asc_dtypes[dtype].bits + 7) / 8; }
 static inline bool asc_is_float(AscDType dtype) { return asc_dtypes[dtype].category == ASC_FLOAT; }
 static inline bool asc_is_half(AscDType dtype) { return dtype == ASC_F16 || dtype == ASC_BF16; }
+static inline bool asc_is_float8(AscDType dtype) { return asc_dtypes[dtype].category == ASC_FLOAT8; }
 static inline bool asc_is_unsigned(AscDType dtype) { return asc_dtypes[dtype].category == ASC_UNSIGNED; }
 
 AscDType asc_signed_dtype(int bits);
@@ -60,3 +65,7 @@ typedef enum {
   ASC_ROUND_COUNT
 } AscRounding;
 extern const char *const asc_rounding_names[ASC_ROUND_COUNT + 1]; // Ends with NULL.
+
+// How an atomic store meets what is in memory.
+typedef enum { ASC_COMBINE_NONE, ASC_COMBINE_ADD, ASC_COMBINE_MAX, ASC_COMBINE_MIN } AscCombine;
+extern const char *const asc_combine_names[]; // Ends with NULL.

@@ -1,6 +1,7 @@
-// float16 and bfloat16 as bit patterns. Free of branches, so that loops over them vectorise on any host.
+// Narrow floats as bit patterns. Free of branches, so that loops over them vectorise on any host.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -42,4 +43,27 @@ ASC_INLINE uint16_t asc_float_to_f16(float value) {
   uint32_t finite = magnitude < (113 << 23) ? subnormal : normal;
   uint32_t special = magnitude > 0x7f800000 ? 0x7e00 : 0x7c00;
   return (uint16_t)((magnitude >= (143 << 23) ? special : finite) | ((bits >> 16) & 0x8000));
+}
+
+// e5m2 is the upper byte of a float16. e4m3fn has no infinity, and only its largest pattern is NaN.
+ASC_INLINE float asc_f8_to_float(uint8_t bits, bool is_e5m2) {
+  if (is_e5m2) return asc_f16_to_float((uint16_t)(bits << 8));
+  uint16_t sign = (uint16_t)((bits & 0x80) << 8), size = bits & 0x7f;
+  return asc_f16_to_float(sign | (size == 0x7f ? 0x7e00 : (uint16_t)(size << 7))) * 0x1p8F;
+}
+
+ASC_INLINE uint8_t asc_float_to_f8(float value, bool is_e5m2) {
+  uint32_t bits = asc_float_bits(value), size = bits & 0x7fffffff, dropped = is_e5m2 ? 21 : 20;
+  uint32_t rebias = (is_e5m2 ? 112U : 120U) << 23, beyond = is_e5m2 ? 0x7c : 0x7f;
+  uint32_t normal = (size - rebias + (1U << (dropped - 1)) - 1 + ((size >> dropped) & 1)) >> dropped;
+  float shifter = is_e5m2 ? 0x1p7F : 0x1p14F; // Its last place is that of the subnormals.
+  uint32_t subnormal = asc_float_bits(asc_bits_float(size) + shifter) - asc_float_bits(shifter);
+  uint32_t finite = size < rebias + (1U << 23) ? subnormal : normal;
+  return (uint8_t)((size > 0x7f800000 ? 0x7f : finite < beyond ? finite : beyond) | ((bits >> 24) & 0x80));
+}
+
+// To nearest even, with `kept` bits of fraction.
+ASC_INLINE float asc_shorten_float(float value, int kept) {
+  uint32_t bits = asc_float_bits(value), low = (1U << (23 - kept)) - 1;
+  return value != value ? value : asc_bits_float((bits + (low >> 1) + ((bits >> (23 - kept)) & 1)) & ~low);
 }

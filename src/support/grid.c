@@ -1,5 +1,6 @@
 #include "support/grid.h"
 
+#include "support/combine.h"
 #include "support/integers.h"
 
 #include <inttypes.h>
@@ -7,7 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { POLL_NS = 20 * 1000 * 1000, CACHE_LINE = 64 };
+enum { POLL_NS = 20 * 1000 * 1000, CACHE_LINE = 64, MOST_PRINTED_BYTES = 1 << 20 };
 
 struct AscFinding {
   AscSeverity severity;
@@ -89,6 +90,33 @@ void asc_find_division_by_zero(AscBlock *block, const AscSite *site) {
               "an integer is divided by zero");
 }
 
+void asc_find_failed_assertion(AscBlock *block, const AscSite *site, const char *message) {
+  asc_finding(block, ASC_ERROR, "assert", site, "the launch has stopped, and its outputs are incomplete",
+              "an assertion fails%s%s", *message ? ": " : "", message);
+}
+
+void asc_find_inline_code(AscBlock *block, const AscSite *site) {
+  asc_finding(block, ASC_ERROR, "unsupported", site,
+              "write it with tile operations to run it here; `kernel.compile(...).ascendc` holds the code as it is",
+              "inline Ascend C is reached, which neither Model nor CPU can run");
+}
+
+void asc_block_print(AscBlock *block, const AscSite *site, const char *text, const void *value, bool is_float) {
+  AscGrid *grid = block->grid;
+  pthread_mutex_lock(&grid->findings_lock);
+  if (!grid->outputs) grid->outputs = ASC_ARENA_ARRAY(&grid->arena, AscText, grid->launch->blocks);
+  AscText *output = &grid->outputs[block->index];
+  pthread_mutex_unlock(&grid->findings_lock);
+  if (output->length >= MOST_PRINTED_BYTES) {
+    asc_finding(block, ASC_WARNING, "overflow", site, "print less, or store the values to an array",
+                "printing stops at the limit of %d bytes for a block", MOST_PRINTED_BYTES);
+    return;
+  }
+  asc_text_format(output, "%s", text);
+  if (value && is_float) asc_text_format(output, "%f", (double)*(const float *)value);
+  else if (value) asc_text_format(output, "%" PRId64, *(const int64_t *)value);
+}
+
 // The part of a transfer that lies inside its argument: the bytes from `*skipped` up to the result.
 static int64_t clip(AscBlock *block, const AscSite *site, size_t argument, int64_t offset, int64_t bytes, bool writes,
                     int64_t *skipped) {
@@ -117,6 +145,21 @@ void asc_global_write(AscBlock *block, const AscSite *site, size_t argument, int
   int64_t skipped, end = clip(block, site, argument, offset, bytes, true, &skipped);
   char *data = block->grid->launch->arguments[argument].data;
   if (end > skipped) memcpy(data + (offset + skipped), (const char *)from + skipped, (size_t)(end - skipped));
+}
+
+void asc_global_combine(AscBlock *block, const AscSite *site, size_t argument, int64_t offset, const void *from,
+                        int64_t bytes, AscCombine how, AscDType dtype) {
+  if (how == ASC_COMBINE_NONE) {
+    asc_global_write(block, site, argument, offset, from, bytes);
+    return;
+  }
+  int64_t skipped, end = clip(block, site, argument, offset, bytes, true, &skipped);
+  if (end <= skipped) return;
+  char *data = block->grid->launch->arguments[argument].data;
+  pthread_mutex_lock(&block->grid->atomics_lock);
+  asc_combine(how, dtype, data + (offset + skipped), (const char *)from + skipped,
+              (end - skipped) / asc_dtype_bytes(dtype));
+  pthread_mutex_unlock(&block->grid->atomics_lock);
 }
 
 // Without barriers a block runs to its end, so it can borrow the worker's memory.
@@ -155,7 +198,7 @@ static bool all_arrived(AscGrid *grid) {
 static void run_in_rounds(AscGrid *grid) {
   uint32_t count = grid->launch->blocks;
   size_t stride = (size_t)asc_round_up((int64_t)grid->block_bytes + 1, CACHE_LINE);
-  char *memory = mmap(NULL, stride * count, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  char *memory = mmap(NULL, stride * count, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) {
     atomic_store(&grid->out_of_memory, true);
     return;
@@ -163,7 +206,7 @@ static void run_in_rounds(AscGrid *grid) {
   grid->blocks = ASC_ARENA_ARRAY(&grid->arena, AscBlock, count);
   for (uint32_t i = 0; i < count; i++)
     grid->blocks[i] = (AscBlock){.grid = grid, .index = i, .memory = memory + i * stride};
-  do asc_pool_run(grid->pool, &(AscJob){run_to_barrier, poll_caller, grid, count});
+  do asc_pool_run(grid->pool, &(AscJob){run_to_barrier, poll_caller, grid, count, grid->runs_in_order});
   while (all_arrived(grid));
   munmap(memory, stride * count);
 }
@@ -178,10 +221,16 @@ static int warnings_first_by_place(const void *left, const void *right) {
 AscStatus asc_grid_run(AscGrid *grid, AscDiagnostics *diagnostics) {
   atomic_init(&grid->first_failed, UINT32_MAX);
   pthread_mutex_init(&grid->findings_lock, NULL);
+  pthread_mutex_init(&grid->atomics_lock, NULL);
   if (grid->has_barriers) run_in_rounds(grid);
-  else asc_pool_run(grid->pool, &(AscJob){run_whole_block, poll_caller, grid, grid->launch->blocks});
+  else
+    asc_pool_run(grid->pool, &(AscJob){run_whole_block, poll_caller, grid, grid->launch->blocks, grid->runs_in_order});
 
   uint32_t failed = atomic_load(&grid->first_failed);
+  for (uint32_t i = 0; grid->outputs && i < grid->launch->blocks; i++) {
+    if (grid->outputs[i].length && i <= failed) asc_output(diagnostics, grid->outputs[i].data, grid->outputs[i].length);
+    asc_text_release(&grid->outputs[i]);
+  }
   if (grid->findings.count)
     qsort(grid->findings.items, grid->findings.count, sizeof(struct AscFinding), warnings_first_by_place);
   for (size_t i = 0; i < grid->findings.count; i++) {
@@ -191,6 +240,7 @@ AscStatus asc_grid_run(AscGrid *grid, AscDiagnostics *diagnostics) {
   }
   asc_arena_release(&grid->arena);
   pthread_mutex_destroy(&grid->findings_lock);
+  pthread_mutex_destroy(&grid->atomics_lock);
 
   if (atomic_load(&grid->interrupted)) return ASC_INTERRUPTED;
   if (failed != UINT32_MAX) return ASC_KERNEL_ERROR;

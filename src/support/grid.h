@@ -3,6 +3,7 @@
 #pragma once
 
 #include "support/diagnostics.h"
+#include "support/dtype.h"
 #include "support/thread_pool.h"
 
 #include <pthread.h>
@@ -32,12 +33,14 @@ struct AscGrid {
   const void *program;
   size_t block_bytes;
   bool has_barriers;
+  bool runs_in_order; // One block after the other, so that atomic stores meet in that order.
   // Private.
   AscBlock *blocks;
   atomic_uint first_failed; // Later blocks stop early; earlier ones go on, so the lowest failure is reported.
   atomic_bool interrupted, out_of_memory;
   int64_t next_poll_ns;
-  pthread_mutex_t findings_lock;
+  pthread_mutex_t findings_lock, atomics_lock;
+  AscText *outputs; // For each block, once one has printed.
   AscArena arena;
   ASC_LIST(struct AscFinding) findings;
 };
@@ -55,9 +58,16 @@ void asc_finding_end(AscBlock *block);
 void asc_finding(AscBlock *block, AscSeverity severity, const char *kind, const AscSite *site, const char *help,
                  const char *format, ...) ASC_PRINTF(6);
 void asc_find_division_by_zero(AscBlock *block, const AscSite *site);
+void asc_find_failed_assertion(AscBlock *block, const AscSite *site, const char *message);
+void asc_find_inline_code(AscBlock *block, const AscSite *site);
+
+// Prints `text`, and then `value` unless it is NULL: a float, or an integer of 64 bits.
+void asc_block_print(AscBlock *block, const AscSite *site, const char *text, const void *value, bool is_float);
 
 // Copy between an argument, from byte `offset`, and local memory. What lies outside the argument reads as
 // zero or is not written, with a warning.
 void asc_global_read(AscBlock *block, const AscSite *site, size_t argument, int64_t offset, void *to, int64_t bytes);
 void asc_global_write(AscBlock *block, const AscSite *site, size_t argument, int64_t offset, const void *from,
                       int64_t bytes);
+void asc_global_combine(AscBlock *block, const AscSite *site, size_t argument, int64_t offset, const void *from,
+                        int64_t bytes, AscCombine how, AscDType dtype);

@@ -171,7 +171,7 @@ void asc_pool_run(AscThreadPool *pool, const AscJob *job) {
   }
   unsigned threads = atomic_load(&pool->threads);
   if (threads > job->items) threads = job->items;
-  if (threads > 1) {
+  if (threads > 1 && !job->in_order) {
     start_helpers(pool, threads - 1);
     run_together(pool, job);
   } else {

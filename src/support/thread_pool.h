@@ -21,6 +21,7 @@ typedef struct {
   void (*while_waiting)(void *context); // Called now and then once the caller has run out of items.
   void *context;
   uint32_t items;
+  bool in_order; // All on the calling thread.
 } AscJob;
 
 AscThreadPool *asc_pool_create(void);

@@ -3,17 +3,34 @@
 
 #include <string.h>
 
-// Select keeps scratch data in the top 8 KiB.
-static const AscArch c220 = {.id = ASC_ARCH_C220,
-                             .name = "c220",
-                             .ub_bytes = 192 << 10,
-                             .usable_ub_bytes = 184 << 10,
-                             .takes_ffts_address = true};
-static const AscArch c310 = {.id = ASC_ARCH_C310,
-                             .name = "c310",
-                             .ub_bytes = 248 << 10,
-                             .usable_ub_bytes = 248 << 10,
-                             .orders_vector_pipe = true};
+const AscMemoryInfo asc_memories[] = {
+    [ASC_UB] = {"UB", "the Unified Buffer", "VECCALC", "ub-overflow", ASC_BLOCK_BYTES},
+    [ASC_L1] = {"L1", "the L1 buffer", "A1", "l1-overflow", ASC_BLOCK_BYTES},
+    [ASC_L0A] = {"L0A", "the L0A buffer", "A2", "l0a-overflow", ASC_FRACTAL_BYTES},
+    [ASC_L0B] = {"L0B", "the L0B buffer", "B2", "l0b-overflow", ASC_FRACTAL_BYTES},
+    [ASC_L0C] = {"L0C", "the L0C buffer", "CO1", "l0c-overflow", 1024},
+    [ASC_BT] = {"BT", "the bias table", "C2", "bt-overflow", 64},
+    // Whole cache lines, since the scalar unit reads it through a cache.
+    [ASC_WORKSPACE] = {"workspace", "the workspace", NULL, "workspace-overflow", 512},
+    [ASC_GM] = {"GM", "global memory", NULL, NULL, 1},
+};
+
+// Select keeps scratch data in the top 8 KiB of the Unified Buffer.
+static const AscArch c220 = {
+    .id = ASC_ARCH_C220,
+    .name = "c220",
+    .ub_bytes = 192 << 10,
+    .capacity = {184 << 10, (512 << 10) - 256, 64 << 10, 64 << 10, 128 << 10, 1 << 10, ASC_LARGEST_MEMORY},
+    .hf32_fraction_bits = 11,
+    .takes_ffts_address = true};
+static const AscArch c310 = {
+    .id = ASC_ARCH_C310,
+    .name = "c310",
+    .ub_bytes = 248 << 10,
+    .capacity = {248 << 10, 512 << 10, 64 << 10, 64 << 10, 256 << 10, 4 << 10, ASC_LARGEST_MEMORY},
+    .hf32_fraction_bits = 10,
+    .orders_vector_pipe = true,
+    .links_cores = true};
 
 // clang-format off
 const AscPlatform asc_platforms[] = {
@@ -46,8 +63,7 @@ const AscPlatform asc_platforms[] = {
 // clang-format on
 const size_t asc_platform_count = sizeof(asc_platforms) / sizeof(asc_platforms[0]);
 
-const char *const asc_pipe_names[] = {[ASC_PIPE_S] = "S",       [ASC_PIPE_V] = "V",     [ASC_PIPE_MTE2] = "MTE2",
-                                      [ASC_PIPE_MTE3] = "MTE3", [ASC_PIPE_ALL] = "ALL", NULL};
+const char *const asc_pipe_names[] = {"S", "V", "MTE2", "MTE3", "MTE1", "M", "FIX", "ALL", NULL};
 
 const AscPlatform *asc_platform_named(const char *name) {
   for (size_t i = 0; i < asc_platform_count; i++)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._errors import Refusal
+from ..language._debugging import Formatted, device_print
 from ..language._dtypes import RoundMode, float32, int32
 from ..language._tensors import GlobalAddress, GlobalTensor
 from ..language._values import PlainValue, Value, cast, elementwise
@@ -23,7 +24,7 @@ def holds_run_time(value: Any) -> bool:
         value = list(value.values())
     if isinstance(value, list | tuple):
         return any(holds_run_time(part) for part in value)
-    return is_run_time(value)
+    return is_run_time(value) or isinstance(value, Formatted)
 
 
 def _any(values: Any) -> Any:
@@ -57,10 +58,6 @@ def _log(value: Any, base: Any = None) -> Any:
     return _log(value) / (_log(base) if is_run_time(base) else math.log(base))
 
 
-def _print(*_: Any, **__: Any) -> None:
-    raise Refusal("unsupported", "printing run-time values is not supported", "store them to an output array")
-
-
 _MATH = ("sqrt", "exp", "exp2", "log2", "sin", "cos", "tan", "sinh", "cosh", "tanh", "erf")
 
 _RUN_TIME_FORMS: dict[Any, Callable[..., Any]] = {
@@ -72,7 +69,7 @@ _RUN_TIME_FORMS: dict[Any, Callable[..., Any]] = {
     bool: truth,
     any: _any,
     all: lambda values: functools.reduce(operator.and_, map(truth, values), True),
-    print: _print,
+    print: device_print,
     divmod: lambda a, b: (a // b, a % b),
     math.floor: lambda value: _to_int(elementwise("floor", value)),
     math.ceil: lambda value: _to_int(elementwise("ceil", value)),

@@ -80,22 +80,23 @@ def branch(
 ) -> Any:
     """Run one of two bodies, and give what it returned."""
     snapshot = Snapshot(variables)
-    blocks, results, changes, jumps = [], [], [], []
+    blocks, results, changed, ends, jumps = [], [], [], [], []
     for body in (then, otherwise):
         blocks.append(builder().new_block([]))
         with _inside(blocks[-1]):
             results.append(frozen(body()))
-        changes.append({slot: snapshot.current(slot) for slot in snapshot.changed()})
+        changed += snapshot.changed()
+        ends.append(snapshot.again())
         jumps.append(variables[SKIPS] is True)
         snapshot.restore()
 
     pairs, patterns = [results], [_merged(results[0], results[1], "branch", _BRANCH_WAYS)]
     if isinstance(patterns[0], Unavailable):
         raise Refusal("type", f"the value {patterns[0].reason}", patterns[0].help)
-    slots = list({**changes[0], **changes[1]})
+    slots = list(dict.fromkeys(changed))
     partial: dict[Slot, Unavailable] = {}
     for slot in slots:
-        pair = [changed.get(slot, snapshot.original(slot)) for changed in changes]
+        pair = [end.original(slot) for end in ends]
         pattern = _merged(pair[0], pair[1], "branch", _BRANCH_WAYS)
         if isinstance(pattern, Unavailable) and slot[0] == 0 and slot[1].isidentifier():
             pair = [_unless_jumped(*each) for each in zip(pair, jumps, strict=True)]
@@ -231,6 +232,8 @@ def for_loop(
     else:
         carried.undo()
         _for_as_while(variables, assigned, limits, lambda counter: body(index_from(counter)))
+    for name, value in bounds._hints.items():
+        builder().annotate(name, value)
 
 
 def _for_as_while(

@@ -16,8 +16,9 @@ from typing import Any
 from .._errors import Refusal
 from ..language import _ranges
 from ..language._constexpr import unwrap
+from ..language._debugging import Formatted
 from ..language._dtypes import int1
-from ..language._values import METHODS, PlainValue
+from ..language._values import METHODS, Arithmetic, LocalTensor, PlainValue
 from ._builtins import contains, holds_run_time, is_run_time, run_time_form, usage
 from ._control_flow import branch, truth
 from ._frame import DEEPEST_CALL, Frame, suggestion
@@ -144,6 +145,9 @@ class Expressions(Frame, abc.ABC):
 
     def _Subscript(self, node: ast.Subscript) -> Any:
         container, index = self.evaluate(node.value), self.evaluate(node.slice)
+        if isinstance(container, LocalTensor):
+            self.locate(node)
+            return container[index]
         if is_run_time(container):
             raise Refusal(
                 "type",
@@ -159,16 +163,26 @@ class Expressions(Frame, abc.ABC):
         return unwrap(container[index])
 
     def _JoinedStr(self, node: ast.JoinedStr) -> str:
-        return "".join(self._each(node.values))
+        parts = self._each(node.values)
+        text = "".join(map(str, parts))
+        if not holds_run_time(parts):
+            return text
+        formatted = Formatted(text)
+        formatted.parts = parts
+        return formatted
 
-    def _FormattedValue(self, node: ast.FormattedValue) -> str:
+    def _FormattedValue(self, node: ast.FormattedValue) -> Any:
         conversions: dict[int, Callable[[Any], Any]] = {ord("r"): repr, ord("s"): str, ord("a"): ascii}
         value = conversions.get(node.conversion, unwrap)(self.evaluate(node.value))
+        if isinstance(value, Arithmetic):  # It is printed in one way only.
+            return value
         return format(value, self.evaluate(node.format_spec) if node.format_spec else "")
 
     def _Attribute(self, node: ast.Attribute) -> Any:
         owner = self.evaluate(node.value)
-        if is_run_time(owner) and not hasattr(owner, node.attr):
+        if is_run_time(owner):
+            self.locate(node)
+        if is_run_time(owner) and not hasattr(type(owner), node.attr) and not hasattr(owner, node.attr):
             help = suggestion(node.attr, [*dir(owner), *METHODS]) or "docs/language.md lists its attributes"
             raise Refusal("name", f"{owner!r} has no `{node.attr}`", help)
         if not isinstance(owner, types.ModuleType):

@@ -12,11 +12,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .. import _core
-from .._errors import CompileError, Refusal, compile_error
+from .._errors import CompileError, Refusal, compile_error, encoded
 from ..language._constexpr import unwrap
 from ._guards import MISSING, Guards, cell_contents
 from ._merging import UNREAD, Unavailable
-from ._source import Source, encoded
+from ._source import Source
 
 MOST_STATEMENTS = 50_000
 DEEPEST_CALL = 32

@@ -15,7 +15,7 @@ from .._errors import Refusal
 from ..language._creation import natural_dtype
 from ..language._dtypes import DataType, float32
 from ..language._tensors import GlobalAddress, GlobalTensor
-from ..language._values import LocalTensor, PlainValue, Value, builder, describe, operand, wrap
+from ..language._values import Accumulator, LocalTensor, PlainValue, Value, builder, describe, operand, wrap
 from ._guards import MISSING
 
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ class Varying:
     kind: str
     dtype: DataType
     shape: tuple[int, ...] = ()
+    accumulates: bool = dataclasses.field(default=False, compare=False)
 
     @property
     def type(self) -> Type:
@@ -74,7 +75,7 @@ def _rebuild(model: Any, parts: list[Any]) -> Any:
 
 def varying(value: Any) -> Varying | None:
     if isinstance(value, Value):
-        return Varying(value._handle[2], value.dtype, value._handle[4])
+        return Varying(value._handle[2], value.dtype, value._handle[4], isinstance(value, Accumulator))
     if isinstance(value, numbers.Real):
         return Varying("scalar", natural_dtype(value))
     return value if isinstance(value, Varying) else None
@@ -166,13 +167,16 @@ def flatten(pattern: Any, value: Any) -> list[Handle]:
 def fill(pattern: Any, handles: Iterator[Handle]) -> Any:
     """The opposite of `flatten`."""
     if isinstance(pattern, Varying):
-        return wrap(next(handles))
+        value = wrap(next(handles))
+        return Accumulator([value]) if pattern.accumulates else value
     parts = _parts(pattern)
     return pattern if parts is None else _rebuild(pattern, [fill(part, handles) for part in parts])
 
 
 def frozen(value: Any, contents: Callable[[Any], Any] = list) -> Any:
     """A copy that later changes to its lists do not reach."""
+    if isinstance(value, Accumulator):
+        return Accumulator(frozen(value._cell, contents))
     if not isinstance(value, list | tuple):
         return value
     return _rebuild(value, [frozen(part, contents) for part in (contents(value) if isinstance(value, list) else value)])
@@ -192,6 +196,8 @@ class Snapshot:
         self._note(variables)
 
     def _note(self, value: Any) -> None:
+        if isinstance(value, Accumulator):
+            value = value._cell
         if isinstance(value, list | dict) and id(value) not in self._copies:
             self._containers.append(value)
             self._copies[id(value)] = value.copy()
@@ -199,6 +205,14 @@ class Snapshot:
             return
         for part in value.values() if isinstance(value, dict) else value:
             self._note(part)
+
+    def again(self) -> Snapshot:
+        """The same containers under the same numbers, and any new ones, as they are now."""
+        later = Snapshot({})
+        later._containers, later._copies = self._containers.copy(), {id(each): each.copy() for each in self._containers}
+        for container in self._containers:
+            later._note(tuple(container.values() if isinstance(container, dict) else container))
+        return later
 
     def original(self, slot: Slot) -> Any:
         copy = self._copies[id(self._containers[slot[0]])]
@@ -212,7 +226,15 @@ class Snapshot:
     def assign(self, slot: Slot, value: Any) -> None:
         if slot[0] and isinstance(value, Unavailable):
             raise Refusal("type", f"an entry of a list or dict {value.reason}", value.help)
-        self._containers[slot[0]][slot[1]] = value
+        container = self._containers[slot[0]]
+        if slot[0] == 0 and isinstance(shared := container.get(slot[1]), Accumulator):
+            # Whether a later `matmul_acc` reaches the other names would depend on the path taken.
+            lost = Unavailable(
+                f"is the accumulator that `{slot[1]}` was, before a run-time loop or branch assigned `{slot[1]}`",
+                "keep one name for each accumulator",
+            )
+            container.update({name: lost for name, other in container.items() if other is shared})
+        container[slot[1]] = value
         if slot[0] == 0:
             name_values(value, slot[1])
 

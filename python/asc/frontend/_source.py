@@ -9,13 +9,9 @@ import linecache
 import tokenize
 import types
 
-from .._errors import compile_error
+from .._errors import compile_error, encoded
 
 _LONGEST_COMMENT = 8  # Lines above a statement that go into the Ascend C.
-
-
-def encoded(text: str) -> bytes:
-    return text.replace("\0", " ").encode(errors="backslashreplace")
 
 
 class Source:

@@ -8,8 +8,7 @@ import operator
 from typing import Any
 
 from .._errors import Refusal
-from ..language._program import static_assert
-from ..language._values import PlainValue
+from ..language._debugging import device_assert
 from ._expressions import OPERATORS, unsupported
 from ._jumps import RESULT, SKIPS, jump, resume
 from ._loops import Loops
@@ -103,13 +102,9 @@ class Statements(Loops):
 
     def _Assert(self, node: ast.Assert) -> None:
         holds = self.test(node.test)
-        if isinstance(holds, PlainValue):
-            raise Refusal(
-                "unsupported",
-                "`assert` on a run-time value is not supported",
-                "check it on the host, before the launch",
-            )
-        static_assert(holds, None if holds or node.msg is None else self.evaluate(node.msg))
+        message = None if holds is True or node.msg is None else self.evaluate(node.msg)
+        self.locate(node)
+        device_assert(holds, message)
 
     def _Return(self, node: ast.Return) -> None:
         value = node.value and self.evaluate(node.value)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from .. import _core
 from ..language._dtypes import DataType
+from ..language._modes import changed_modes
 from ..language._tensors import GlobalAddress
 from ..language._values import active_builder, cast, wrap
 from ._frame import Trace
@@ -25,8 +26,8 @@ class RunTime(NamedTuple):
         return "float32" if self.kind == "scalar" and "float" in self.dtype else self.dtype
 
 
-def trace(source: Source, arguments: dict[str, Any], *, captures_exceptions: bool = True) -> tuple[str, Guards]:
-    """The kernel's MLIR, and what that depends on besides `arguments`."""
+def trace(source: Source, arguments: dict[str, Any], options: dict[str, Any]) -> tuple[str, Guards]:
+    """The kernel's MLIR, and what that depends on besides `arguments` and `options`."""
     definition = source.require_definition()
     parameters = {name: value for name, value in arguments.items() if isinstance(value, RunTime)}
     types: list[_core.Type] = [(parameter.kind, parameter.passed_as, ()) for parameter in parameters.values()]
@@ -40,8 +41,11 @@ def trace(source: Source, arguments: dict[str, Any], *, captures_exceptions: boo
             variables[name] = (
                 GlobalAddress(value) if parameter.kind == "pointer" else cast(value, DataType(parameter.dtype))
             )
-        frame = Statements(Trace(builder, Guards(), captures_exceptions), source, variables)
-        frame.run()
+        frame = Statements(Trace(builder, Guards(), options.get("capture_exceptions", True)), source, variables)
+        if options.get("cv_ratio", 1) != 1:
+            builder.annotate("cv_ratio", options["cv_ratio"])
+        with changed_modes(debug=bool(options.get("debug")), cv_ratio=options.get("cv_ratio", 1)):
+            frame.run()
         frame.locate(definition)
         return builder.finish(), frame.trace.guards
     finally:

@@ -2,12 +2,15 @@
 
 from ._constexpr import ConstExpr
 from ._creation import number
+from ._debugging import inline
 from ._dtypes import (
     DataType,
     bfloat16,
     bit,
     bool_,
     double,
+    float8_e4m3fn,
+    float8_e5m2,
     float16,
     float32,
     float64,
@@ -42,6 +45,8 @@ __all__ = [
     "bool_",
     "ceildiv",
     "double",
+    "float8_e4m3fn",
+    "float8_e5m2",
     "float16",
     "float32",
     "float64",
@@ -49,6 +54,7 @@ __all__ = [
     "get_block_idx",
     "get_block_num",
     "half",
+    "inline",
     "int1",
     "int8",
     "int16",

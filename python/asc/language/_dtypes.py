@@ -5,7 +5,6 @@ from __future__ import annotations
 import enum
 
 from .. import _core
-from .._errors import Refusal
 
 _BITS = {**dict(_core.DTYPES), "void": 0}
 
@@ -64,6 +63,8 @@ float16 = half = DataType("float16")
 bfloat16 = DataType("bfloat16")
 float32 = float_ = DataType("float32")
 float64 = double = DataType("float64")
+float8_e4m3fn = DataType("float8_e4m3fn")
+float8_e5m2 = DataType("float8_e5m2")
 void = DataType("void")
 
 
@@ -87,7 +88,7 @@ class RoundMode(enum.Enum):
 
 
 class TensorLocation(enum.Enum):
-    """An on-chip memory."""
+    """An on-chip memory. Naming one is only a hint, since the compiler places every tile."""
 
     Auto = "Auto"
     UB = "UB"
@@ -99,8 +100,12 @@ class TensorLocation(enum.Enum):
     FIX = "FIX"
 
 
-def expect_unified_buffer(location: TensorLocation | str | None) -> None:
-    if location is not None and TensorLocation(location) not in (TensorLocation.Auto, TensorLocation.UB):
-        raise Refusal(
-            "unsupported", f"tiles in {TensorLocation(location).name} belong to cube kernels, which are not supported"
-        )
+class DistribMode(enum.Enum):
+    """How a tile passes between the cube core and its two vector cores."""
+
+    FullVec0 = 0
+    FullVec1 = 1
+    SplitByM = 2
+    SplitByN = 3
+    JoinByM = 4
+    JoinByN = 5

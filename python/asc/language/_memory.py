@@ -6,9 +6,21 @@ from typing import TYPE_CHECKING, Any
 
 from .._errors import Refusal
 from ._constexpr import unwrap
-from ._dtypes import TensorLocation, expect_unified_buffer, int64
+from ._dtypes import TensorLocation, int64
+from ._regions import once_per_block
 from ._tensors import GlobalTensor, index_value
-from ._values import LocalTensor, PlainValue, builder, cast, describe, entries, operand, static_int, static_ints, wrap
+from ._values import (
+    LocalTensor,
+    PlainValue,
+    builder,
+    cast,
+    describe,
+    entries,
+    located,
+    operand,
+    static_int,
+    static_ints,
+)
 
 if TYPE_CHECKING:
     from .._core import Access
@@ -98,10 +110,10 @@ def copy_in(
             _bind(given, "location", value)
         else:
             _bind(given, roles.pop(0) if roles else "pad_value", value)
-    expect_unified_buffer(given["location"])
     tile_shape = () if given["shape"] is None else _tile_shape(given["shape"])
     access = _access(src, given["offsets"], tile_id, tile_shape, real_shape)
-    return wrap(builder().load(access, tile_shape, operand(0 if given["pad_value"] is None else given["pad_value"])))
+    pad = operand(0 if given["pad_value"] is None else given["pad_value"])
+    return located(builder().load(access, tile_shape, pad), given["location"])
 
 
 def copy_out(
@@ -111,12 +123,33 @@ def copy_out(
 
     The part of a tile that lies past the tensor's extents, or past `real_shape`, is not written.
     """
+    _store("copy_out", "None", src, dst, offsets, real_shape=real_shape, tile_id=tile_id, **older)
+
+
+def _store(name: str, combine: str, src: Any, dst: Any, offsets: Any, **older: Any) -> None:
     src, dst = _renamed(src, older, "value", "tile"), _renamed(dst, older, "tensor")
-    _expect_no_more(older, "copy_out")
+    tile_id, real_shape = older.pop("tile_id", None), older.pop("real_shape", None)
+    _expect_no_more(older, name)
     if isinstance(src, GlobalTensor):
-        raise Refusal("type", "the first argument is a tensor", "the order is `copy_out(tile, tensor, offsets)`")
-    tile_shape = src.shape if isinstance(src, LocalTensor) else ()
-    builder().store(_access(dst, offsets, tile_id, tile_shape, real_shape), operand(src))
+        raise Refusal("type", "the first argument is a tensor", f"the order is `{name}(tile, tensor, offsets)`")
+    access = _access(dst, offsets, tile_id, src.shape if isinstance(src, LocalTensor) else (), real_shape)
+    with once_per_block():
+        builder().store(access, operand(src), combine)
+
+
+def atomic_add(src: Any = None, dst: Any = None, offsets: Any = None, **keywords: Any) -> None:
+    """`atomic_add(tile, tensor, offsets)`: as `copy_out`, but adds to what is there."""
+    _store("atomic_add", "Add", src, dst, offsets, **keywords)
+
+
+def atomic_max(src: Any = None, dst: Any = None, offsets: Any = None, **keywords: Any) -> None:
+    """`atomic_max(tile, tensor, offsets)`: as `copy_out`, but keeps the larger of the two."""
+    _store("atomic_max", "Max", src, dst, offsets, **keywords)
+
+
+def atomic_min(src: Any = None, dst: Any = None, offsets: Any = None, **keywords: Any) -> None:
+    """`atomic_min(tile, tensor, offsets)`: as `copy_out`, but keeps the smaller of the two."""
+    _store("atomic_min", "Min", src, dst, offsets, **keywords)
 
 
 def num_tiles(tensor: GlobalTensor, axis: int, shape: Any) -> Any:

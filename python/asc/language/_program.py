@@ -16,6 +16,16 @@ def block_num() -> PlainValue:
     return PlainValue(builder().nullary("asctile.block_num"))
 
 
+def sub_block_idx() -> PlainValue:
+    """Which of a block's vector cores this is. It is 0 on the cube core, and unless `cv_ratio=2`."""
+    return PlainValue(builder().nullary("asctile.sub_block_idx"))
+
+
+def sub_block_num() -> PlainValue:
+    """The vector cores of a block; 1 on the cube core. `block_idx() // sub_block_num()` is the block on both."""
+    return PlainValue(builder().nullary("asctile.sub_block_num"))
+
+
 def sync_all() -> None:
     """Wait until every block is here, and what they have stored can be read."""
     builder().nullary("asctile.sync_all")

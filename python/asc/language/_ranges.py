@@ -11,12 +11,21 @@ from ._values import PlainValue, static_int
 
 
 class range:
-    """A run-time loop; builtin `range` is this too. The keywords are hints, and change no result."""
+    """A run-time loop; builtin `range` is this too.
 
-    def __init__(self, *bounds: Any, unroll_factor: int = 1, parallel: bool = False, gm_barrier: bool = False) -> None:
+    `unroll_factor` trips may be under way at once, or 2 by default, or 1 with `gm_barrier`. `parallel` promises that
+    no trip touches global memory that another writes.
+    """
+
+    def __init__(
+        self, *bounds: Any, unroll_factor: int | None = None, parallel: bool = False, gm_barrier: bool = False
+    ) -> None:
         if not 1 <= len(bounds) <= 3:
             raise TypeError(f"range takes 1 to 3 bounds, not {len(bounds)}")
-        if static_int(unroll_factor, "`unroll_factor`") < 1:
+        self._hints = {"parallel": int(not gm_barrier)} if parallel or gm_barrier else {}
+        if gm_barrier or unroll_factor is not None:
+            self._hints["buffers"] = 1 if gm_barrier else min(static_int(unroll_factor, "`unroll_factor`"), 64)
+        if unroll_factor is not None and static_int(unroll_factor, "`unroll_factor`") < 1:
             raise ValueError(f"`unroll_factor` must be at least 1, not {unroll_factor}")
         given = [index_value(bound, "a bound of `range`") for bound in bounds]
         if any(isinstance(bound, PlainValue) and bound.dtype.is_float() for bound in given):
@@ -33,7 +42,9 @@ class range:
 
     def __reversed__(self) -> range:
         trips = -((self.start - self.stop) // self.step)
-        return range(self.start + (trips - 1) * self.step, self.start - self.step, -self.step)
+        backwards = range(self.start + (trips - 1) * self.step, self.start - self.step, -self.step)
+        backwards._hints = self._hints
+        return backwards
 
     def __len__(self) -> int:
         return len(self._static())

@@ -48,3 +48,15 @@ def rms_norm(input: LocalTensor, gamma: LocalTensor, epsilon: Any) -> LocalTenso
     """`input * gamma / sqrt(mean(input * input) + epsilon)`, with the mean along the last axis."""
     tile, weights = expect_tile(input, "rms_norm"), expect_tile(gamma, "rms_norm")
     return LocalTensor(builder().rms_norm(operand(tile), operand(weights), operand(epsilon)))
+
+
+@method
+def layer_norm(
+    input: LocalTensor, gamma: LocalTensor, beta: LocalTensor, epsilon: Any, output_rstd: bool = True
+) -> tuple[LocalTensor, ...]:
+    """Normalise along the last axis. Gives the result, each row's mean, and its `1 / sqrt(variance + epsilon)`.
+
+    Without `output_rstd`, the last is the variance.
+    """
+    tiles = [expect_tile(tile, "layer_norm")._handle for tile in (input, gamma, beta)]
+    return tuple(map(LocalTensor, builder().layer_norm(tiles, operand(epsilon), output_rstd)))

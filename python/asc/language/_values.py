@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 from .. import _core
 from .._errors import Refusal
 from ._constexpr import unwrap
-from ._dtypes import DataType, RoundMode, TensorLocation, dtype_name, expect_unified_buffer
+from ._dtypes import DataType, RoundMode, TensorLocation, dtype_name
+from ._modes import modes
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -107,7 +108,9 @@ def static_ints(values: Iterable[Any], what: str) -> tuple[int, ...]:
 
 
 def elementwise(name: str, left: Any, right: Any = 0) -> Any:
-    return wrap(builder().elementwise(f"asctile.{name}", operand(left), operand(right)))
+    result = wrap(builder().elementwise(f"asctile.{name}", operand(left), operand(right)))
+    mask = modes().mask
+    return mask(result) if mask and isinstance(result, LocalTensor) and result.dtype.bitwidth > 1 else result
 
 
 def cast(input: Any, dtype: DataType, round_mode: RoundMode = RoundMode.Default) -> Any:
@@ -182,10 +185,9 @@ class Arithmetic(Value):
     __bool__ = __index__ = __float__ = _not_static
 
     def to(self, dtype: DataType | TensorLocation | str, round_mode: RoundMode = RoundMode.Default) -> Any:
-        """Convert to a dtype, as `cast` does."""
+        """Convert to a dtype, as `cast` does, or name a location."""
         if isinstance(dtype, TensorLocation) or dtype in TensorLocation.__members__:
-            expect_unified_buffer(dtype)  # type: ignore[arg-type]  # It is no DataType here.
-            return self
+            return located(self._handle, dtype)  # type: ignore[arg-type]  # It is no DataType here.
         return cast(self, dtype, round_mode)  # type: ignore[arg-type]  # `cast` refuses a string.
 
     cast = to
@@ -226,8 +228,10 @@ class PlainValue(Arithmetic):
 class LocalTensor(Arithmetic):
     """A tile: an immutable array of static shape, on the chip."""
 
-    __slots__ = ()
-    location = TensorLocation.UB
+    __slots__ = ("location",)
+
+    def __init__(self, handle: _core.Handle, location: TensorLocation = TensorLocation.UB) -> None:
+        self._handle, self.location = handle, location
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -241,8 +245,42 @@ class LocalTensor(Arithmetic):
     def size(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def T(self) -> Any:
+        """With the last two axes swapped."""
+        return METHODS["transpose"](self)
+
+    def __matmul__(self, other: Any) -> Any:
+        return METHODS["matmul"](self, other)
+
+    def __getitem__(self, index: Any) -> Any:
+        return METHODS["_index"](self, index)
+
+    __iter__ = None
+
     def __repr__(self) -> str:
         return with_article(f"{self.dtype}{list(self.shape)} tile")
+
+
+class Accumulator(LocalTensor):
+    """A tile that `matmul_acc` changes in place. Its value is in a list, which loops and branches keep track of."""
+
+    __slots__ = ("_cell",)
+
+    def __init__(self, cell: list[LocalTensor]) -> None:
+        self._cell, self.location = cell, TensorLocation.L0C
+
+    @property
+    def _handle(self) -> _core.Handle:  # type: ignore[override]  # Nothing sets it.
+        return self._cell[0]._handle
+
+
+def located(handle: _core.Handle, location: TensorLocation | str | None) -> Any:
+    """The value, which reports `location` if it is a tile."""
+    value, place = wrap(handle), TensorLocation(unwrap(location) or "Auto")
+    if isinstance(value, LocalTensor) and place is not TensorLocation.Auto:
+        value.location = place
+    return value
 
 
 def expect_tile(value: Any, operation: str) -> LocalTensor:

@@ -1,16 +1,17 @@
 """Options of `@jit(...)` and of a launch, and the environment variables that steer a compile."""
 
 import os
+import types
 from typing import Any
 
 # These steer only PyAsc's optimiser, or the vendor's compiler. They change no result, so they are ignored.
 _HINTS = frozenset({
-    "auto_sync", "auto_sync_log", "bisheng_options", "debug", "densify_load_store", "insert_sync", "ir_multithreading",
+    "auto_sync", "auto_sync_log", "bisheng_options", "densify_load_store", "insert_sync", "ir_multithreading",
     "kernel_type", "matmul_cube_only", "opt_level", "print_ir_before_all", "reuse_alloc", "reuse_ub", "reuse_ub_in_out",
     "run_asc2_passes", "run_passes", "static_alloc", "stream", "strip_loc", "sync_v2", "use_pipe", "verify_sync",
     "vf_fusion",
 })  # fmt: skip
-OPTIONS = _HINTS | {"always_compile", "capture_exceptions", "core_num", "cv_ratio"}
+OPTIONS = _HINTS | {"always_compile", "capture_exceptions", "core_num", "cv_ratio", "debug"}
 
 
 def check_options(options: dict[str, Any]) -> None:
@@ -19,8 +20,16 @@ def check_options(options: dict[str, Any]) -> None:
             raise RuntimeError(f"there is no option named `{name}`; the options are {', '.join(sorted(OPTIONS))}")
     if options.get("opt_level", 3) not in (1, 2, 3):
         raise ValueError(f"`opt_level` must be 1, 2 or 3, not {options['opt_level']!r}")
-    if options.get("cv_ratio", 1) != 1:
-        raise ValueError("`cv_ratio` other than 1 belongs to mixed kernels, which are not supported")
+    if options.get("cv_ratio", 1) not in (1, 2):
+        raise ValueError(f"`cv_ratio` must be 1 or 2, not {options['cv_ratio']!r}")
+
+
+class CompileOptions(types.SimpleNamespace):
+    """A set of options, checked. Pass it on with `**vars(options)`."""
+
+    def __init__(self, **options: Any) -> None:
+        check_options(options)
+        super().__init__(**options)
 
 
 def cache_directory() -> str:

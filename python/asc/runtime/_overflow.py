@@ -1,4 +1,4 @@
-"""After a UB overflow, looks for a compile-time argument whose halving makes the kernel fit."""
+"""After an overflow of an on-chip memory, looks for a compile-time argument whose halving makes the kernel fit."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -27,9 +27,9 @@ def _hint_order(name: str) -> int:
 
 
 def with_fitting_size(
-    error: CompileError, arguments: dict[str, Any], ub_bytes: Callable[[dict[str, Any]], int]
+    error: CompileError, arguments: dict[str, Any], memory: Callable[[dict[str, Any]], dict[str, int]]
 ) -> CompileError:
-    """`error`, with its help naming a size that fits, if one is found. `ub_bytes` compiles."""
+    """`error`, with its help naming a size that fits, if one is found. `memory` compiles."""
     message = str(error).rpartition("\nhelp: ")[0]
     compiles = 0
     for name in sorted(arguments, key=_hint_order):
@@ -38,14 +38,17 @@ def with_fitting_size(
             if compiles > _MOST_COMPILES:
                 return error
             try:
-                needed = ub_bytes({**arguments, name: smaller})
+                used = memory({**arguments, name: smaller})
             except CompileError as other:
-                if other.kind != error.kind or str(other) == str(error):
+                if not other.kind.endswith("-overflow") or str(other) == str(error):
                     break
                 continue
+            full, needed = next(
+                (each for each in used.items() if error.kind == f"{each[0].lower()}-overflow"), ("UB", used["UB"])
+            )
             size = f"{needed / 1024:.1f}".removesuffix(".0")
             return CompileError(
-                f"{message}\nhelp: with {name}={smaller} instead of {arguments[name]} there is no UB overflow: "
+                f"{message}\nhelp: with {name}={smaller} instead of {arguments[name]} there is no {full} overflow: "
                 f"the tiles need {size} KiB",
                 error.kind,
             )

@@ -68,8 +68,16 @@ class _Version(NamedTuple):
     written: int  # One bit for each of them.
 
 
+def _after_printing(diagnostics: list[_core.Diagnostic]) -> list[_core.Diagnostic]:
+    """Writes out what the kernel printed, and gives the rest."""
+    for _, kind, text in diagnostics:
+        if kind == "output":
+            print(text, end="")
+    return [each for each in diagnostics if each[1] != "output"]
+
+
 def _raised(failure: _core.Failure) -> Exception:
-    status, diagnostics = failure.args
+    status, diagnostics = failure.args[0], _after_printing(failure.args[1])
     _, kind, text = diagnostics[-1] if diagnostics else (True, "", "out of memory")
     if status == _core.NO_MEMORY:
         return MemoryError(text)
@@ -151,7 +159,7 @@ class JITFunction(SourceFunction):
         except _USER_ERRORS as error:
             raise error.with_traceback(None) from error.__cause__
         prepared.finish()
-        for _, kind, text in findings:
+        for _, kind, text in _after_printing(findings):
             warnings.warn(KernelWarning(text, kind), stacklevel=2)
 
     def _prepare(
@@ -164,7 +172,7 @@ class JITFunction(SourceFunction):
             options = {**options, **given}
         target = config._current_target()
         known: list[Any] = []  # For each parameter, its RunTime type or its compile-time value.
-        key: list[Hashable] = [target]
+        key: list[Hashable] = [target, bool(options.get("debug")), options.get("cv_ratio", 1)]
         run_time = []
         must_walk = bool(options.get("always_compile"))
         for parameter, value in zip(self._parameters.all, values, strict=True):
@@ -196,15 +204,15 @@ class JITFunction(SourceFunction):
     ) -> _Version:
         arguments = {parameter.name: value for parameter, value in zip(self._parameters.all, known, strict=True)}
         always = bool(options.get("always_compile"))
-        mlir, guards = trace(self._source, arguments, captures_exceptions=options.get("capture_exceptions", True))
+        mlir, guards = trace(self._source, arguments, options)
         if previous is not None and previous.mlir == mlir and not always:
             return previous._replace(guards=guards)
         try:
             kernel = _core.Kernel(mlir, target.on_cpu, target.platform, os.fsencode(cache_directory()), always)
         except _core.Failure as failure:
             error = _raised(failure)
-            if isinstance(error, CompileError) and error.kind == "ub-overflow":
-                error = with_fitting_size(error, arguments, functools.partial(self._ub_bytes, target.platform))
+            if isinstance(error, CompileError) and error.kind.endswith("-overflow"):
+                error = with_fitting_size(error, arguments, functools.partial(self._memory, target.platform, options))
             raise error from None
         return _Version(
             kernel,
@@ -214,9 +222,9 @@ class JITFunction(SourceFunction):
             kernel.written(),
         )
 
-    def _ub_bytes(self, platform: str, arguments: dict[str, Any]) -> int:
+    def _memory(self, platform: str, options: dict[str, Any], arguments: dict[str, Any]) -> dict[str, int]:
         try:
-            return _core.Kernel(trace(self._source, arguments)[0], False, platform, b"", True).ub_bytes()
+            return _core.Kernel(trace(self._source, arguments, options)[0], False, platform, b"", True).memory()
         except _core.Failure as failure:
             raise _raised(failure) from None
 

@@ -1,5 +1,5 @@
 // lower-tiles: rebuilds the kernel with instructions on buffers in place of operations on tiles.
-// Requires:  no softmax or rms_norm, and no `arith.select` of tiles.
+// Requires:  no softmax or rms_norm, no `arith.select` of tiles, and that the place pass has run.
 // Invariant: run in program order, the instructions compute what the tile operations did. Buffers have no
 //            addresses yet, and nothing orders the pipes. A tile's buffer is written only while the tile is
 //            made, except that a tile which a loop or branch passes on is copied to a buffer of that loop.
@@ -15,6 +15,8 @@ static void note_widths(AscLowering *g, MlirBlock block) {
     ASC_FOR_EACH_BLOCK (inner, op) note_widths(g, inner);
     if (asc_result_count(op) != 1 || !asc_is_tile(asc_result(op, 0))) continue;
     AscType type = asc_type_of(asc_result(op, 0));
+    if (asc_is_float8(type.dtype) && !g->first_float8.ptr) g->first_float8 = op;
+    if (type.memory != ASC_UB) continue;
     int64_t cols = type.shape.dims[asc_shape_lane_axis(type.shape)],
             *granule = asc_map_get(&g->granules, asc_number_key(cols));
     if (!granule)
@@ -30,10 +32,12 @@ AscLayout asc_layout_of(const AscLowering *g, AscShape shape) {
   return (AscLayout){asc_shape_elements(shape) / cols, cols, asc_round_up(cols, *granule)};
 }
 
-static void cover(AscLowering *g, MlirValue tile) { g->count = asc_layout_lanes(asc_layout_of(g, asc_shape_of(tile))); }
+void asc_cover(AscLowering *g, MlirValue tile) {
+  if (asc_memory_of(tile) == ASC_UB) g->count = asc_layout_lanes(asc_layout_of(g, asc_shape_of(tile)));
+}
 
 // Also gives a new buffer the tile's name and type, for the Ascend C and for messages.
-static void bind(AscLowering *g, MlirValue old, AscVec vec) {
+void asc_bind(AscLowering *g, MlirValue old, AscVec vec) {
   AscVec *kept = ASC_ARENA_ARRAY(g->b.arena, AscVec, 1);
   *kept = vec;
   asc_map_put(g->b.arena, &g->values, old.ptr, kept);
@@ -47,8 +51,6 @@ static void bind(AscLowering *g, MlirValue old, AscVec vec) {
                                     mlirTypeAttrGet(mlirValueGetType(old)));
 }
 
-static void bind_scalar(AscLowering *g, MlirValue old, MlirValue value) { bind(g, old, (AscVec){.value = value}); }
-
 MlirValue asc_lowered_scalar(const AscLowering *g, MlirValue old) {
   return ((const AscVec *)asc_map_get(&g->values, old.ptr))->value;
 }
@@ -57,7 +59,7 @@ MlirValue asc_lowered_scalar(const AscLowering *g, MlirValue old) {
 AscVec asc_lowered_tile(AscLowering *g, MlirValue old) {
   AscVec vec = asc_defining_kind(old) == ASC_TILE_BROADCAST ? asc_lower_broadcast(g, asc_defining_op(old))
                                                             : *(const AscVec *)asc_map_get(&g->values, old.ptr);
-  cover(g, old);
+  asc_cover(g, old);
   return vec;
 }
 
@@ -104,153 +106,62 @@ static AscVec lower_lanewise(AscLowering *g, MlirOperation op) {
   return work.result;
 }
 
-// ---- Control flow. Scalars stay results and block arguments; each tile passed along gets a buffer.
-
-typedef ASC_LIST(MlirValue) ValueList;
-
-static AscValues as_values(ValueList list) { return (AscValues){list.items, (int)list.count}; }
-
-static ValueList operands_from(AscLowering *g, MlirOperation op, int first) {
-  ValueList list = {0};
-  for (int i = first; i < asc_operand_count(op); i++) ASC_LIST_PUSH(g->b.arena, list, asc_operand(op, i));
-  return list;
-}
-
-static ValueList arguments_from(AscLowering *g, MlirBlock block, int first) {
-  ValueList list = {0};
-  for (int i = first; i < asc_argument_count(block); i++)
-    ASC_LIST_PUSH(g->b.arena, list, mlirBlockGetArgument(block, i));
-  return list;
-}
-
-static ValueList results_of(AscLowering *g, MlirOperation op) {
-  ValueList list = {0};
-  for (int i = 0; i < asc_result_count(op); i++) ASC_LIST_PUSH(g->b.arena, list, asc_result(op, i));
-  return list;
-}
-
-static ValueList without_tiles(AscLowering *g, ValueList olds) {
-  ValueList list = {0};
-  for (size_t i = 0; i < olds.count; i++)
-    if (!asc_is_tile(olds.items[i])) ASC_LIST_PUSH(g->b.arena, list, olds.items[i]);
-  return list;
-}
-
-static void give_buffer(AscLowering *g, MlirValue old) {
-  cover(g, old);
-  bind(g, old, asc_vec_new(g, asc_dtype_of(old)));
-}
-
-static void give_buffers(AscLowering *g, ValueList olds) {
-  for (size_t i = 0; i < olds.count; i++)
-    if (asc_is_tile(olds.items[i])) give_buffer(g, olds.items[i]);
-}
-
-static void share_buffers(AscLowering *g, ValueList olds, ValueList holders) {
-  for (size_t i = 0; i < olds.count; i++)
-    if (asc_is_tile(olds.items[i])) bind(g, olds.items[i], asc_lowered_tile(g, holders.items[i]));
-}
-
-// NOLINTBEGIN(clang-analyzer-core.NullDereference): the verifier has matched the lengths of these lists.
-static void bind_scalars(AscLowering *g, ValueList olds, ValueList news) {
-  olds = without_tiles(g, olds);
-  for (size_t i = 0; i < olds.count; i++) bind_scalar(g, olds.items[i], news.items[i]);
-}
-
-static void move(AscLowering *g, AscVec to, AscVec from) {
-  MlirOperation copy = asc_vec_assign(g, to, from);
-  if (copy.ptr) asc_set_int_attribute(copy, ASC_WHOLE_ATTRIBUTE, 1);
-}
-
-// Copies the tiles among `sources` to the buffers of `targets`, all as if at once, and returns the scalars.
-static ValueList pass_on(AscLowering *g, ValueList sources, ValueList targets) {
-  ValueList scalars = {0};
-  AscVec *tiles = ASC_ARENA_ARRAY(g->b.arena, AscVec, sources.count);
-  for (size_t i = 0; i < sources.count; i++) {
-    if (!asc_is_tile(sources.items[i])) {
-      ASC_LIST_PUSH(g->b.arena, scalars, asc_lowered_scalar(g, sources.items[i]));
-      continue;
-    }
-    tiles[i] = asc_lowered_tile(g, sources.items[i]);
-    for (size_t earlier = 0; earlier < i; earlier++) {
-      if (!tiles[earlier].value.ptr ||
-          !mlirValueEqual(asc_view_root(tiles[i].value), asc_lowered_scalar(g, targets.items[earlier])))
-        continue;
-      AscVec saved = asc_vec_new(g, tiles[i].dtype);
-      move(g, saved, tiles[i]);
-      tiles[i] = saved;
-    }
-  }
-  for (size_t i = 0; i < sources.count; i++) {
-    if (!tiles[i].value.ptr) continue;
-    AscVec target = asc_lowered_tile(g, targets.items[i]);
-    if (!mlirValueEqual(asc_view_root(tiles[i].value), target.value)) move(g, target, tiles[i]);
-  }
-  return scalars;
-}
-// NOLINTEND(clang-analyzer-core.NullDereference)
-
-static void lower_ops(AscLowering *g, MlirBlock old);
-
-// `targets` receive what the block's terminator passes on.
-static MlirBlock lower_region(AscLowering *g, MlirBlock old, ValueList targets) {
-  if (!old.ptr) return old;
-  AscBuilder outer = g->b;
-  ValueList arguments = arguments_from(g, old, 0);
-  MlirBlock block = g->b.block = asc_build_block(&g->b, as_values(without_tiles(g, arguments)));
-  bind_scalars(g, arguments, arguments_from(g, block, 0));
-  lower_ops(g, old);
-  MlirOperation end = mlirBlockGetTerminator(old);
-  AscOp kind = asc_op_kind(end);
-  g->b.location = outer.location;
-  ValueList passed = pass_on(g, operands_from(g, end, kind == ASC_OP_CONDITION), targets), operands = {0};
-  if (kind == ASC_OP_CONDITION) ASC_LIST_PUSH(g->b.arena, operands, asc_lowered_scalar(g, asc_operand(end, 0)));
-  for (size_t i = 0; i < passed.count; i++) ASC_LIST_PUSH(g->b.arena, operands, passed.items[i]);
-  asc_build_statement(&g->b, kind, as_values(operands));
-  g->b = outer;
-  return block;
-}
-
-// A `while` usually hands its tiles from the test to the body unchanged, and then they need no second buffer.
-static void give_body_buffers(AscLowering *g, MlirOperation loop, ValueList arguments) {
-  MlirBlock test = asc_block(loop, 0);
-  for (size_t i = 0; i < arguments.count; i++) {
-    MlirValue handed = asc_operand(mlirBlockGetTerminator(test), (int)i + 1);
-    if (!asc_is_tile(handed)) continue;
-    if (mlirValueIsABlockArgument(handed) && mlirBlockEqual(asc_defining_block(handed), test))
-      bind(g, arguments.items[i], asc_lowered_tile(g, handed));
-    else give_buffer(g, arguments.items[i]);
-  }
-}
-
-static void lower_control(AscLowering *g, MlirOperation op) {
-  asc_restore_loop_names(op, g->b.arena);
-  AscOp kind = asc_op_kind(op);
-  ValueList results = results_of(g, op), operands = {0};
-  int fixed = kind == ASC_OP_FOR ? 3 : kind == ASC_OP_IF;
-  for (int i = 0; i < fixed; i++) ASC_LIST_PUSH(g->b.arena, operands, asc_lowered_scalar(g, asc_operand(op, i)));
-  ValueList carried = arguments_from(g, asc_block(op, 0), kind == ASC_OP_FOR);
-  give_buffers(g, carried);
-  ValueList initial = pass_on(g, operands_from(g, op, fixed), carried);
-  for (size_t i = 0; i < initial.count; i++) ASC_LIST_PUSH(g->b.arena, operands, initial.items[i]);
-
-  if (kind == ASC_OP_WHILE) give_body_buffers(g, op, arguments_from(g, asc_block(op, 1), 0));
-  if (kind == ASC_OP_IF) give_buffers(g, results);
-  else share_buffers(g, results, kind == ASC_OP_FOR ? carried : arguments_from(g, asc_block(op, 1), 0));
-  MlirBlock blocks[2] = {lower_region(g, asc_block(op, 0), results)};
-  blocks[1] = lower_region(g, asc_block(op, 1), kind == ASC_OP_WHILE ? carried : results);
-  g->b.location = mlirOperationGetLocation(op);
-  MlirOperation lowered = asc_build_control(&g->b, kind, as_values(operands), as_values(without_tiles(g, results)),
-                                            blocks, kind == ASC_OP_FOR ? 1 : 2);
-  bind_scalars(g, results, results_of(g, lowered));
-}
-
 static MlirValue clone_scalar_op(AscLowering *g, MlirOperation op) {
-  MlirOperation clone = mlirOperationClone(op);
+  MlirOperation clone = asc_build_clone(&g->b, op);
   for (int i = 0; i < asc_operand_count(op); i++)
     mlirOperationSetOperand(clone, i, asc_lowered_scalar(g, asc_operand(op, i)));
-  mlirBlockAppendOwnedOperation(g->b.block, clone);
   return asc_result(clone, 0);
+}
+
+static MlirValue lower_sub_block(AscLowering *g, AscOp kind) {
+  MlirValue on_vector =
+      kind == ASC_TILE_SUB_BLOCK_IDX ? asc_sub_block(g) : asc_build_int(&g->b, ASC_I32, g->vector_cores);
+  MlirValue is_cube = asc_build_value(&g->b, ASC_INS_IS_CUBE, asc_scalar_type(ASC_I1), ASC_NO_VALUES);
+  return asc_build_select(&g->b, is_cube, asc_build_int(&g->b, ASC_I32, kind == ASC_TILE_SUB_BLOCK_NUM), on_vector);
+}
+
+static void fence(AscLowering *g) {
+  asc_set_choice_attribute(asc_build_statement(&g->b, ASC_INS_PIPE_BARRIER, ASC_NO_VALUES), "pipe", ASC_PIPE_ALL);
+}
+
+// Nothing is known of which pipes the code uses, so it stands between two full barriers.
+static AscVec lower_inline(AscLowering *g, MlirOperation op) {
+  int first = asc_result_count(op), count = first + asc_operand_count(op);
+  MlirValue *operands = ASC_ARENA_ARRAY(g->b.arena, MlirValue, (size_t)count);
+  for (int i = first; i < count; i++) {
+    MlirValue old = asc_operand(op, i - first);
+    if (asc_is_tile(old)) operands[i] = asc_vec_stored(g, asc_lowered_tile(g, old)).value;
+    else
+      operands[i] =
+          asc_type_of(old).kind == ASC_TYPE_POINTER ? asc_global_tensor(g, old).value : asc_lowered_scalar(g, old);
+  }
+  AscVec result = {0};
+  if (first) {
+    asc_cover(g, asc_result(op, 0));
+    result = asc_vec_new(g, asc_dtype_of(asc_result(op, 0)));
+    operands[0] = result.value;
+  }
+  if (!asc_int_attribute(op, "before_function", 0)) fence(g);
+  MlirOperation lowered = asc_build_statement(&g->b, ASC_INS_INLINE, (AscValues){operands, count});
+  asc_copy_attribute(lowered, op, "text");
+  asc_copy_attribute(lowered, op, "before_function");
+  if (!asc_int_attribute(op, "before_function", 0)) fence(g);
+  return result;
+}
+
+static void lower_statement(AscLowering *g, MlirOperation op, AscOp kind) {
+  if (asc_is_tile_store(kind)) {
+    (asc_memory_of(asc_operand(op, 1)) == ASC_L0C ? asc_lower_product_store : asc_lower_store)(g, op);
+  } else if (kind == ASC_TILE_INLINE) {
+    lower_inline(g, op);
+  } else {
+    MlirValue printed = asc_operand_count(op) ? asc_lowered_scalar(g, asc_operand(op, 0)) : ASC_NULL_VALUE;
+    AscOp instruction = kind == ASC_TILE_PRINT  ? ASC_INS_PRINT
+                        : kind == ASC_TILE_FAIL ? ASC_INS_FAIL
+                                                : ASC_INS_SYNC_ALL;
+    asc_copy_attribute(asc_build_statement(&g->b, instruction, (AscValues){&printed, asc_operand_count(op)}), op,
+                       "text");
+  }
 }
 
 static AscVec lower_value(AscLowering *g, MlirOperation op, AscOp kind) {
@@ -259,7 +170,21 @@ static AscVec lower_value(AscLowering *g, MlirOperation op, AscOp kind) {
   switch (kind) {
   case ASC_TILE_BLOCK_IDX: return (AscVec){.value = asc_build_value(&g->b, ASC_INS_GET_BLOCK_IDX, type, ASC_NO_VALUES)};
   case ASC_TILE_BLOCK_NUM: return (AscVec){.value = asc_build_value(&g->b, ASC_INS_GET_BLOCK_NUM, type, ASC_NO_VALUES)};
-  case ASC_TILE_LOAD: return asc_lower_load(g, op);
+  case ASC_TILE_SUB_BLOCK_IDX:
+  case ASC_TILE_SUB_BLOCK_NUM: return (AscVec){.value = lower_sub_block(g, kind)};
+  case ASC_TILE_INLINE_VF: return lower_inline(g, op);
+  case ASC_TILE_ACCUMULATOR: return asc_lower_accumulator(g, op);
+  case ASC_TILE_MATMUL: return asc_lower_matmul(g, op);
+  case ASC_TILE_MOVE: return asc_lower_move(g, op);
+  case ASC_TILE_GATHER:
+  case ASC_TILE_LOAD: return (type.memory == ASC_L1 ? asc_lower_matrix_load : asc_lower_load)(g, op);
+  case ASC_TILE_IOTA: asc_cover(g, asc_result(op, 0)); return asc_vec_count_from(g, asc_index(g, 0));
+  case ASC_TILE_BITCAST: return asc_vec_as(g, asc_lowered_tile(g, asc_operand(op, 0)), type.dtype);
+  case ASC_TILE_TRANSPOSE:
+  case ASC_TILE_SLICE: return asc_lower_view(g, op);
+  case ASC_TILE_CONCAT: return asc_lower_concat(g, op);
+  case ASC_TILE_TAKE: return asc_lower_take(g, op);
+  case ASC_TILE_ORDER: return asc_lower_order(g, op);
   case ASC_TILE_LOAD_SCALAR: return (AscVec){.value = asc_lower_load_scalar(g, op)};
   case ASC_TILE_FULL: return (AscVec){asc_lowered_scalar(g, asc_operand(op, 0)), type.dtype};
   case ASC_TILE_EXTRACT: {
@@ -273,15 +198,22 @@ static AscVec lower_value(AscLowering *g, MlirOperation op, AscOp kind) {
   }
 }
 
-static void lower_ops(AscLowering *g, MlirBlock old) {
+// These are built where they are used: a broadcast, and what the cube's transfers do on their way.
+static bool is_deferred(MlirOperation op, AscOp kind) {
+  if (kind == ASC_TILE_BROADCAST) return true;
+  bool is_view =
+      kind == ASC_TILE_SLICE || kind == ASC_TILE_TRANSPOSE || kind == ASC_TILE_RESHAPE || asc_is_lanewise(kind);
+  return is_view && asc_memory_of(asc_result(op, 0)) != ASC_UB;
+}
+
+void asc_lower_ops(AscLowering *g, MlirBlock old) {
   ASC_FOR_EACH_OP (op, old) {
     AscOp kind = asc_op_kind(op);
-    if (!op_next.ptr || kind == ASC_TILE_BROADCAST) continue;
+    if (!op_next.ptr || is_deferred(op, kind)) continue;
     g->b.location = asc_location_named(mlirOperationGetLocation(op), asc_ref(""));
-    if (mlirOperationGetNumRegions(op)) lower_control(g, op);
-    else if (kind == ASC_TILE_STORE) asc_lower_store(g, op);
-    else if (kind == ASC_TILE_SYNC_ALL) asc_build_statement(&g->b, ASC_INS_SYNC_ALL, ASC_NO_VALUES);
-    else bind(g, asc_result(op, 0), lower_value(g, op, kind));
+    if (mlirOperationGetNumRegions(op)) asc_lower_control(g, op);
+    else if (!asc_result_count(op)) lower_statement(g, op, kind);
+    else asc_bind(g, asc_result(op, 0), lower_value(g, op, kind));
   }
 }
 
@@ -293,21 +225,34 @@ static void declare_global(AscLowering *g, MlirValue old, MlirValue parameter) {
 
 bool asc_lower_tiles(AscPass *pass) {
   MlirBlock old = asc_block(pass->kernel, 0);
-  if (asc_is_lowered(pass->kernel) || asc_block_holds(old, ASC_TILE_SOFTMAX) || asc_block_holds(old, ASC_TILE_RMS_NORM))
-    return asc_build_error(&pass->builder, "usage", "lower-tiles takes tile IR, after expand-norms").ptr;
+  bool lacks_places = (asc_block_holds(old, ASC_TILE_MATMUL) && !asc_is_placed(pass->kernel)) ||
+                      asc_block_holds(old, ASC_TILE_SHARE) || asc_block_holds(old, ASC_TILE_JOIN);
+  if (asc_is_lowered(pass->kernel) || asc_block_holds(old, ASC_TILE_SOFTMAX) ||
+      asc_block_holds(old, ASC_TILE_RMS_NORM) || lacks_places)
+    return asc_build_error(&pass->builder, "usage", "lower-tiles takes tile IR, after expand-norms and place").ptr;
   AscLowering g = {.b = pass->builder,
                    .options = pass->options,
                    .arch = pass->options->platform->arch,
+                   .granule = asc_cube_granule(old),
+                   .vector_cores = asc_vector_cores_wanted(pass->kernel),
                    .written = asc_with_aliases(asc_parameters_written(old), pass->options->aliases)};
   note_widths(&g, old);
+  if (g.first_float8.ptr && g.arch->id != ASC_ARCH_C310) {
+    asc_builder_move_to(&g.b, g.first_float8);
+    asc_build_error(&g.b, "dtype", "%s has no 8-bit floats", pass->options->platform->name);
+    asc_help(g.b.diagnostics, "choose a 950, such as `set_platform(backend, \"Ascend950PR_9599\")`");
+    return false;
+  }
 
-  ValueList parameters = arguments_from(&g, old, 0);
-  g.b.block = asc_build_block(&g.b, as_values(parameters));
-  bind_scalars(&g, parameters, arguments_from(&g, g.b.block, 0));
-  for (size_t i = 0; i < parameters.count; i++)
-    if (asc_type_of(parameters.items[i]).kind == ASC_TYPE_POINTER)
-      declare_global(&g, parameters.items[i], mlirBlockGetArgument(g.b.block, (intptr_t)i));
-  lower_ops(&g, old);
+  g.b.block = asc_build_block(&g.b, ASC_NO_VALUES);
+  g.always = asc_build_int(&g.b, ASC_I1, 1);
+  for (int i = 0; i < asc_argument_count(old); i++) {
+    MlirValue parameter = mlirBlockGetArgument(old, i);
+    MlirValue lowered = mlirBlockAddArgument(g.b.block, mlirValueGetType(parameter), g.b.location);
+    asc_bind(&g, parameter, (AscVec){.value = lowered});
+    if (asc_type_of(parameter).kind == ASC_TYPE_POINTER) declare_global(&g, parameter, lowered);
+  }
+  asc_lower_ops(&g, old);
   g.b.location = mlirOperationGetLocation(pass->kernel);
   asc_build_statement(&g.b, ASC_OP_RETURN, ASC_NO_VALUES);
 

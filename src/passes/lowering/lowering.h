@@ -28,6 +28,11 @@ typedef struct {
   AscMap values;   // From a value of the old kernel to its AscVec, which for a scalar or pointer is just the value.
   AscMap granules; // From a width to the lanes that its pitch is a multiple of.
   AscMap globals;  // From a pointer parameter to its global tensor.
+  AscMap freshness, biases; // From an old accumulator to an i1, and from its buffer to its bias, an AscVec.
+  MlirValue always;         // The constant true.
+  int64_t granule;          // What the sides of matrices on the cube core are padded to.
+  int vector_cores;
+  MlirOperation first_float8;
   AscParameterSet written;
 } AscLowering;
 
@@ -39,6 +44,9 @@ static inline int64_t asc_block_lanes(AscDType dtype) { return ASC_BLOCK_BYTES /
 static inline int64_t asc_repeat_lanes(AscDType dtype) { return ASC_REPEAT_BYTES / asc_dtype_bytes(dtype); }
 static inline bool asc_is_splat(AscVec vec) { return asc_type_of(vec.value).kind == ASC_TYPE_SCALAR; }
 static inline MlirValue asc_index(AscLowering *g, int64_t value) { return asc_build_index(&g->b, value); }
+static inline MlirValue asc_arith(AscLowering *g, AscOp kind, MlirValue left, MlirValue right) {
+  return asc_build_arith(&g->b, kind, left, right);
+}
 static inline MlirValue asc_index_op(AscLowering *g, AscOp kind, MlirValue left, int64_t right) {
   return asc_build_arith(&g->b, kind, left, asc_index(g, right));
 }
@@ -47,9 +55,17 @@ static inline MlirValue asc_index_op(AscLowering *g, AscOp kind, MlirValue left,
 AscLayout asc_layout_of(const AscLowering *g, AscShape shape);
 MlirValue asc_lowered_scalar(const AscLowering *g, MlirValue old);
 AscVec asc_lowered_tile(AscLowering *g, MlirValue old); // Leaves `count` at the tile's lanes.
+void asc_cover(AscLowering *g, MlirValue tile);         // Only sets `count`.
+void asc_bind(AscLowering *g, MlirValue old, AscVec vec);
+void asc_lower_ops(AscLowering *g, MlirBlock old); // All but the terminator.
+
+// control.c
+void asc_lower_control(AscLowering *g, MlirOperation op);
 
 // vectors.c: buffers, and single instructions over `count` lanes.
 AscVec asc_vec_new(AscLowering *g, AscDType dtype);
+AscVec asc_vec_in(AscLowering *g, AscMemory memory, AscDType dtype, int64_t elements);
+AscVec asc_vec_count_from(AscLowering *g, MlirValue first); // Of int32.
 AscVec asc_vec_number(AscLowering *g, AscDType dtype, double value);
 AscVec asc_vec_at(AscLowering *g, AscVec vec, MlirValue lane);
 AscVec asc_vec_as(AscLowering *g, AscVec vec, AscDType dtype);        // The same bytes.
@@ -59,6 +75,9 @@ void asc_vec_reserve(AscVec vec, int64_t lanes); // Grows the buffer, for an ins
 MlirValue asc_vec_get(AscLowering *g, AscVec vec, MlirValue lane);
 void asc_vec_set(AscLowering *g, AscVec vec, MlirValue lane, MlirValue element);
 AscScope asc_begin_count(AscLowering *g, int64_t count);
+// A branch that is seldom taken. It hands what it wrote to the pipe `then`, so that the usual path need not wait.
+AscScope asc_begin_seldom(AscLowering *g, MlirValue condition, AscPipe then);
+MlirValue asc_sub_block(AscLowering *g); // The vector core's index in its block, as an i32.
 // Calls `body` with `count` set to each piece of at most `chunk` lanes, and the piece's first lane.
 void asc_in_chunks(AscLowering *g, int64_t chunk, void (*body)(AscLowering *, MlirValue, void *), void *context);
 
@@ -90,6 +109,27 @@ AscVec asc_vec_wrap(AscLowering *g, AscVec a, AscDType narrower); // Keeps the l
 // recipes.c: every elementwise operation.
 AscVec asc_vec_apply(AscLowering *g, AscOp elementwise, AscVec a, AscVec b);
 
+// gather.c: any rearrangement, as a Gather whose offsets the vector unit computes.
+// The element at an index of `shape` comes from the source's row-major position `base` + (index + offsets) * strides.
+typedef struct {
+  AscVec from, to;
+  AscLayout from_layout, to_layout;
+  AscShape shape;
+  int64_t strides[ASC_MAX_RANK];
+  MlirValue base, offsets[ASC_MAX_RANK]; // Each is an i32, or null.
+  int64_t extents[ASC_MAX_RANK];         // Where not 0, an index outside it gives 0.
+  AscVec positions;                      // If not null, they replace all of the above.
+} AscGather;
+AscVec asc_run_gather(AscLowering *g, AscGather gather); // Into `to`, or if that is null into a new buffer.
+AscVec asc_lower_take(AscLowering *g, MlirOperation op);
+
+// views.c
+AscVec asc_lower_view(AscLowering *g, MlirOperation op); // A slice or a transpose.
+AscVec asc_lower_concat(AscLowering *g, MlirOperation op);
+
+// sort.c
+AscVec asc_lower_order(AscLowering *g, MlirOperation op);
+
 // rearrange.c
 AscVec asc_vec_reshape(AscLowering *g, AscVec from, AscLayout from_layout, AscLayout to_layout);
 AscVec asc_lower_broadcast(AscLowering *g, MlirOperation broadcast);
@@ -104,3 +144,24 @@ AscVec asc_lower_reduction(AscLowering *g, MlirOperation op);
 AscVec asc_lower_load(AscLowering *g, MlirOperation op);
 void asc_lower_store(AscLowering *g, MlirOperation op);
 MlirValue asc_lower_load_scalar(AscLowering *g, MlirOperation op);
+AscVec asc_global_tensor(AscLowering *g, MlirValue old_pointer);
+// A transfer's window in global memory. `valid` counts the elements that move along each axis.
+typedef struct {
+  AscVec global;
+  MlirValue valid[ASC_MAX_RANK], strides[ASC_MAX_RANK];
+  MlirValue start, has_any, lacks_some;
+} AscClipped;
+AscClipped asc_clip_window(AscLowering *g, MlirOperation transfer);
+// Around the instructions of a store, which may be atomic.
+void asc_begin_combining(AscLowering *g, MlirOperation store, AscVec global);
+void asc_end_combining(AscLowering *g, MlirOperation store);
+
+// The cube core; cube.h has what its files share.
+AscVec asc_lower_matrix_load(AscLowering *g, MlirOperation op);
+AscVec asc_lower_accumulator(AscLowering *g, MlirOperation op);
+AscVec asc_lower_matmul(AscLowering *g, MlirOperation op);
+AscVec asc_lower_move(AscLowering *g, MlirOperation op);
+void asc_lower_product_store(AscLowering *g, MlirOperation op);
+// Whether nothing has been added to an accumulator yet, so that its buffer does not hold its value.
+MlirValue asc_freshness(const AscLowering *g, MlirValue old);
+void asc_set_freshness(AscLowering *g, MlirValue old, MlirValue is_fresh);

@@ -9,9 +9,21 @@ static int64_t stored_elements(AscDType dtype, int64_t lanes) {
   return asc_round_up(dtype == ASC_I1 ? asc_ceil_div(lanes, 8) : lanes, asc_block_lanes(dtype));
 }
 
-AscVec asc_vec_new(AscLowering *g, AscDType dtype) {
-  AscType type = {ASC_TYPE_LOCAL, storage_of(dtype), {1, {stored_elements(dtype, g->count)}}};
+AscVec asc_vec_in(AscLowering *g, AscMemory memory, AscDType dtype, int64_t elements) {
+  AscType type = {
+      memory == ASC_WORKSPACE ? ASC_TYPE_GLOBAL : ASC_TYPE_LOCAL, storage_of(dtype), {1, {elements}}, memory};
   return (AscVec){asc_build_value(&g->b, ASC_INS_LOCAL, type, ASC_NO_VALUES), dtype};
+}
+
+AscVec asc_vec_new(AscLowering *g, AscDType dtype) {
+  return asc_vec_in(g, ASC_UB, dtype, stored_elements(dtype, g->count));
+}
+
+AscVec asc_vec_count_from(AscLowering *g, MlirValue first) {
+  AscVec result = asc_vec_new(g, ASC_I32);
+  asc_build_statement(&g->b, ASC_INS_VEC_INDEX,
+                      ASC_VALUES(result.value, asc_build_scalar_cast(&g->b, first, ASC_I32), asc_index(g, g->count)));
+  return result;
 }
 
 AscVec asc_vec_number(AscLowering *g, AscDType dtype, double value) {
@@ -21,7 +33,8 @@ AscVec asc_vec_number(AscLowering *g, AscDType dtype, double value) {
 static MlirValue view(AscLowering *g, MlirValue tensor, AscDType dtype, MlirValue offset) {
   AscType type = asc_type_of(tensor);
   if (type.dtype == dtype && asc_is_constant(offset, 0)) return tensor;
-  return asc_build_value(&g->b, ASC_INS_VIEW, (AscType){.kind = type.kind, .dtype = dtype}, ASC_VALUES(tensor, offset));
+  return asc_build_value(&g->b, ASC_INS_VIEW, (AscType){.kind = type.kind, .dtype = dtype, .memory = type.memory},
+                         ASC_VALUES(tensor, offset));
 }
 
 AscVec asc_vec_at(AscLowering *g, AscVec vec, MlirValue lane) {
@@ -105,6 +118,18 @@ void asc_vec_set(AscLowering *g, AscVec vec, MlirValue lane, MlirValue element) 
 AscScope asc_begin_count(AscLowering *g, int64_t count) {
   MlirValue start = asc_index(g, 0), stop = asc_index(g, count);
   return asc_begin_for(&g->b, start, stop, asc_index(g, 1));
+}
+
+AscScope asc_begin_seldom(AscLowering *g, MlirValue condition, AscPipe then) {
+  AscScope scope = asc_begin_if(&g->b, condition);
+  asc_set_choice_attribute(scope.op, ASC_SELDOM_ATTRIBUTE, (int)then);
+  return scope;
+}
+
+MlirValue asc_sub_block(AscLowering *g) {
+  return g->vector_cores == 1
+             ? asc_build_int(&g->b, ASC_I32, 0)
+             : asc_build_value(&g->b, ASC_INS_GET_SUB_BLOCK_IDX, asc_scalar_type(ASC_I32), ASC_NO_VALUES);
 }
 
 void asc_in_chunks(AscLowering *g, int64_t chunk, void (*body)(AscLowering *, MlirValue, void *), void *context) {

@@ -1,0 +1,30 @@
+"""What holds for a stretch of a kernel's body: the options of its compile, and the `with` blocks around it."""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import dataclasses
+from collections.abc import Callable, Iterator
+from typing import Any
+
+
+@dataclasses.dataclass(frozen=True)
+class Modes:
+    debug: bool = False
+    cv_ratio: int = 1
+    mask: Callable[[Any], Any] | None = None  # Applied to the result of each elementwise operation.
+    is_unsplit: bool = False  # Both vector cores compute the whole of each tile.
+
+
+_current: contextvars.ContextVar[Modes] = contextvars.ContextVar("modes", default=Modes())  # noqa: B039 - it is frozen
+modes = _current.get
+
+
+@contextlib.contextmanager
+def changed_modes(**changes: Any) -> Iterator[None]:
+    token = _current.set(dataclasses.replace(modes(), **changes))
+    try:
+        yield
+    finally:
+        _current.reset(token)

@@ -1,0 +1,149 @@
+#include "passes/rings.h"
+
+#include "ir/location.h"
+#include "support/integers.h"
+
+#include <stdlib.h>
+
+enum { USUAL_TURNS = 2, RING_EVENT_IDS = ASC_FREE_EVENT_IDS - 1 }; // The other flags need one.
+
+static bool is_seldom(MlirOperation op, MlirBlock within) {
+  for (; op.ptr && mlirOperationGetBlock(op).ptr != within.ptr; op = mlirOperationGetParentOperation(op))
+    if (asc_choice_attribute(mlirOperationGetParentOperation(op), ASC_SELDOM_ATTRIBUTE) >= 0) return true;
+  return false;
+}
+
+static int64_t turns_wanted(MlirBlock block) {
+  MlirOperation loop = mlirBlockGetParentOperation(block);
+  while (!asc_is_loop(asc_op_kind(loop))) loop = mlirOperationGetParentOperation(loop);
+  return asc_clamp(asc_int_attribute(loop, ASC_BUFFERS_ATTRIBUTE, USUAL_TURNS), 1, RING_EVENT_IDS);
+}
+
+// The ring that the buffer would make by itself. False if it gains nothing.
+static bool describe(const AscLiveness *liveness, const AscBuffer *buffer, AscRing *ring) {
+  MlirBlock block = asc_defining_block(buffer->value);
+  AscMemory memory = asc_memory_of(buffer->value);
+  if (!buffer->outermost_loop.ptr || memory >= ASC_BT ||
+      is_seldom(asc_defining_op(buffer->value), mlirOperationGetBlock(buffer->outermost_loop)))
+    return false;
+  *ring = (AscRing){
+      .filler = ASC_PIPE_ALL, .emptier = ASC_PIPE_ALL, .on_cube = memory != ASC_UB, .turns = turns_wanted(block)};
+  for (size_t i = 0; i < buffer->uses.count; i++) {
+    AscStep step = liveness->steps.items[buffer->uses.items[i]];
+    if (asc_runs_on_cube(step.items[0]) != ring->on_cube) return false;
+    if (i == 0) ring->first_user = asc_ancestor_in(block, step.items[0]);
+    ring->last_user = asc_ancestor_in(block, step.items[step.count - 1]);
+    if (is_seldom(step.items[0], block)) continue;
+    ring->emptier = asc_ops[asc_op_kind(step.items[0])].pipe;
+    if (ring->filler == ASC_PIPE_ALL) ring->filler = ring->emptier;
+  }
+  // The scalar pipe issues all the others, so it cannot run beside them.
+  return ring->turns > 1 && ring->filler != ring->emptier && ring->filler != ASC_PIPE_S && ring->emptier != ASC_PIPE_S;
+}
+
+static bool share_pipes(const AscRing *a, const AscRing *b) {
+  return a->filler == b->filler && a->emptier == b->emptier && a->on_cube == b->on_cube;
+}
+
+static void add(AscArena *arena, AscRings *rings, AscBuffer *buffer, AscRing own) {
+  AscRing *ring = NULL;
+  for (size_t i = 0; i < rings->count && !ring; i++)
+    if (share_pipes(rings->items[i], &own) &&
+        mlirOperationGetBlock(rings->items[i]->first_user).ptr == mlirOperationGetBlock(own.first_user).ptr)
+      ring = rings->items[i];
+  if (!ring) {
+    *(ring = ASC_ARENA_ARRAY(arena, AscRing, 1)) = own;
+    ASC_LIST_PUSH(arena, *rings, ring);
+  }
+  if (mlirOperationIsBeforeInBlock(own.first_user, ring->first_user)) ring->first_user = own.first_user;
+  if (mlirOperationIsBeforeInBlock(ring->last_user, own.last_user)) ring->last_user = own.last_user;
+  ASC_LIST_PUSH(arena, ring->buffers, buffer);
+}
+
+static int inner_first(const void *left, const void *right) {
+  const AscBuffer *a = (*(AscRing *const *)left)->buffers.items[0], *b = (*(AscRing *const *)right)->buffers.items[0];
+  if (a->loop_depth != b->loop_depth) return a->loop_depth > b->loop_depth ? -1 : 1;
+  return a->uses.items[0] < b->uses.items[0] ? -1 : 1;
+}
+
+// The event ids that earlier rings hold at the same time as this one.
+static int64_t ids_taken(AscRings rings, size_t index) {
+  const AscRing *ring = rings.items[index];
+  int64_t taken = 0;
+  for (size_t i = 0; i < index; i++) {
+    const AscRing *other = rings.items[i];
+    if (other->turns > 1 && share_pipes(ring, other) &&
+        ring->buffers.items[0]->outermost_loop.ptr == other->buffers.items[0]->outermost_loop.ptr)
+      taken += other->turns;
+  }
+  return taken;
+}
+
+AscRings asc_find_rings(const AscLiveness *liveness, AscArena *arena) {
+  AscRings rings = {0};
+  for (size_t i = 0; i < liveness->buffers.count; i++) {
+    AscRing own;
+    if (describe(liveness, liveness->buffers.items[i], &own)) add(arena, &rings, liveness->buffers.items[i], own);
+  }
+  if (rings.count) qsort((void *)rings.items, rings.count, sizeof(*rings.items), inner_first);
+  for (size_t i = 0; i < rings.count; i++)
+    rings.items[i]->turns = asc_clamp(RING_EVENT_IDS - ids_taken(rings, i), 1, rings.items[i]->turns);
+  return rings;
+}
+
+static void build_flag(AscBuilder *b, AscOp half, const AscRing *ring, int64_t number, MlirValue id) {
+  MlirOperation flag = asc_build_statement(b, half, ASC_VALUES(id));
+  asc_set_choice_attribute(flag, "from", (int)ring->emptier);
+  asc_set_choice_attribute(flag, "to", (int)ring->filler);
+  asc_set_int_attribute(flag, ASC_RING_ATTRIBUTE, number);
+  if (ring->on_cube) asc_set_int_attribute(flag, ASC_CUBE_ATTRIBUTE, 1);
+}
+
+static void widen_buffer(AscBuilder *b, MlirValue local, MlirValue turn, int64_t turns) {
+  AscType type = asc_type_of(local);
+  int64_t bytes = asc_buffer_bytes(local);
+  asc_builder_move_after(b, local);
+  b->location = asc_location_named(b->location, asc_ref(""));
+  MlirValue offset = asc_build_arith(b, ASC_OP_MULI, turn, asc_build_index(b, bytes / asc_dtype_bytes(type.dtype)));
+  MlirValue view =
+      asc_build_value(b, ASC_INS_VIEW, (AscType){.kind = type.kind, .dtype = type.dtype, .memory = type.memory},
+                      ASC_VALUES(local, offset));
+  mlirValueReplaceAllUsesOfWith(local, view);
+  mlirOperationSetOperand(asc_defining_op(view), 0, local);
+  asc_grow_buffer(local, bytes * turns);
+}
+
+static MlirValue named_index(AscBuilder *b, AscOp kind, AscValues operands, const char *name) {
+  MlirValue value = asc_build_value(b, kind, asc_scalar_type(ASC_I64), operands);
+  asc_value_suggest_name(value, name);
+  return value;
+}
+
+static void build_ring(AscBuilder *b, const AscRing *ring, int64_t number, int64_t first_id) {
+  MlirOperation loop = ring->buffers.items[0]->outermost_loop;
+  asc_builder_move_to(b, loop);
+  MlirValue counter = named_index(b, ASC_INS_NEW_TURN, ASC_NO_VALUES, "last_turn");
+  for (int64_t i = 0; i < ring->turns; i++)
+    build_flag(b, ASC_INS_SET_FLAG, ring, number, asc_build_index(b, first_id + i));
+  b->before = mlirOperationGetNextInBlock(loop);
+  for (int64_t i = 0; i < ring->turns; i++)
+    build_flag(b, ASC_INS_WAIT_FLAG, ring, number, asc_build_index(b, first_id + i));
+
+  asc_builder_move_to(b, mlirBlockGetFirstOperation(mlirOperationGetBlock(ring->first_user)));
+  MlirValue turn = named_index(b, ASC_INS_NEXT_TURN, ASC_VALUES(counter, asc_build_index(b, ring->turns)), "turn");
+  MlirValue id = first_id ? asc_build_arith(b, ASC_OP_ADDI, turn, asc_build_index(b, first_id)) : turn;
+  asc_builder_move_to(b, ring->first_user);
+  build_flag(b, ASC_INS_WAIT_FLAG, ring, number, id);
+  asc_builder_move_to(b, ring->last_user);
+  b->before = mlirOperationGetNextInBlock(ring->last_user);
+  build_flag(b, ASC_INS_SET_FLAG, ring, number, id);
+  for (size_t i = 0; i < ring->buffers.count; i++) {
+    widen_buffer(b, ring->buffers.items[i]->value, turn, ring->turns);
+    asc_set_int_attribute(asc_defining_op(ring->buffers.items[i]->value), ASC_RING_ATTRIBUTE, number);
+  }
+}
+
+void asc_build_rings(AscBuilder *b, AscRings rings) {
+  for (size_t i = 0; i < rings.count; i++)
+    if (rings.items[i]->turns > 1) build_ring(b, rings.items[i], (int64_t)i, ids_taken(rings, i));
+}

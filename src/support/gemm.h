@@ -1,0 +1,30 @@
+// The inner loops of a matrix product on the host, in float32. Each element of the result adds its products in
+// the order of k, with a fused multiply-add where the host has one.
+#pragma once
+
+#include "support/dtype.h"
+
+#include <stddef.h>
+
+enum {
+  ASC_GEMM_GROUP = 16,         // Columns in a group.
+  ASC_GEMM_EXACT_DEPTH = 1024, // Up to this many products of int8 have an exact sum.
+};
+
+typedef struct {
+  float *to;
+  const float *from;            // What the products are added to, laid out like `to`. NULL stands for zeros.
+  int64_t row_step, group_step; // Of both, in elements.
+  const float *left;            // `rows` rows, `left_step` apart.
+  int64_t left_step;
+  const float *right; // For each group, `depth` rows of 16 columns.
+  int64_t rows, groups, depth;
+  int vector_bits; // The widest registers to use, if the host has them.
+} AscGemm;
+
+void asc_gemm(const AscGemm *gemm);
+
+// Converts a run of matrix elements. `fraction_bits`, unless 0, shortens float32 as the HF32 mode does.
+void asc_gemm_widen(AscDType dtype, int fraction_bits, float *to, const void *from, int64_t count);
+// Writes element `k` of 16 rows, which are `from_step` apart, to row `k` of a group.
+void asc_gemm_transpose(float *group, const float *from, int64_t from_step, int64_t depth);
