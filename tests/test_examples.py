@@ -6,8 +6,12 @@ import pytest
 EXAMPLES = pathlib.Path(__file__).parents[1] / "examples"
 
 
-@pytest.mark.parametrize("name", ["add", "gelu", "softmax", "rms_norm"])
+@pytest.mark.parametrize(
+    "name", ["add", "gelu", "softmax", "rms_norm", "matmul", "linear_gelu", "flash_attention", "topk"]
+)
 def test_example_checks_itself_in_each_dtype(name, target, capsys):
     runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
     reported = [line.split(":")[0] for line in capsys.readouterr().out.splitlines()]
-    assert reported == [f"{name} {dtype}" for dtype in ("float32", "float16", "bfloat16")]
+    assert reported == [
+        f"{name} {dtype}" for dtype in ["float32", "float16", "bfloat16"] + ["int8"] * (name == "matmul")
+    ]
